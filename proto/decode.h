@@ -1,0 +1,85 @@
+/*
+ * Reads MessagePack. Objects, and the Text taken from them, live as long as their Message.
+ *
+ * The accessors accept NULL and objects of another type, and then give zero or nothing, so
+ * look-ups can be chained. Input from a client is first checked with fields_check.
+ */
+#pragma once
+
+#include "proto/error.h"
+#include "proto/number.h"
+
+#include <msgpack.h>
+
+typedef msgpack_object Object;
+
+/* Zeroed, it is empty. It may be decoded on one thread and handed to another. */
+typedef struct Message {
+    Buffer frame;
+    msgpack_zone *zone;
+    Object root;
+} Message;
+
+/* Decodes `message->frame`, which must have passed the scanner or have been written by us. */
+bool message_decode(Message *message, Error *error);
+void message_free(Message *message);
+
+bool object_is(const Object *object, msgpack_object_type type);
+
+/* What the object is, for messages: "a list", "text" and so on. */
+const char *object_description(const Object *object);
+
+Text object_text(const Object *object); /* of a string or of bytes */
+uint64_t object_uint(const Object *object);
+double object_real(const Object *object); /* of any number */
+bool object_is_true(const Object *object);
+bool object_number(const Object *object, Number *number);
+
+/* The entries of a list or map. */
+size_t object_count(const Object *object);
+const Object *object_at(const Object *list, size_t index);
+
+/* NULL if the key is missing or its value is nil. */
+const Object *object_get(const Object *map, const char *key);
+
+bool decode_dtype(const Object *object, Dtype *dtype, Error *error);
+
+/* Fails for a shape whose size in `dtype` is beyond any memory. */
+bool decode_shape(const Object *object, Dtype dtype, Shape *shape, Error *error);
+
+/* A typed array in a message. The data may be unaligned. */
+typedef struct TypedArray {
+    Dtype dtype;
+    Shape shape;
+    Text bytes;
+} TypedArray;
+
+/* No member of a struct is text, which tells these maps from structs. */
+bool object_is_typed_array(const Object *object);
+bool decode_typed_array(const Object *object, TypedArray *array, Error *error);
+
+/* For outputs: a typed array, or raw bytes as a raw array. False for anything else. */
+bool object_as_array(const Object *object, TypedArray *array);
+
+/* Reads what encode_error_entries wrote. */
+void decode_error(const Object *map, Error *error);
+
+/* What a field may hold. */
+typedef enum FieldFlag {
+    FIELD_BOOL = 1 << 0,
+    FIELD_UINT = 1 << 1,
+    FIELD_NUMBER = 1 << 2,
+    FIELD_TEXT = 1 << 3,
+    FIELD_BYTES = 1 << 4,
+    FIELD_LIST = 1 << 5,
+    FIELD_MAP = 1 << 6,
+    FIELD_REQUIRED = 1 << 7
+} FieldFlag;
+
+typedef struct Field {
+    const char *name;
+    unsigned flags;
+} Field;
+
+/* Refuses unknown, repeated, missing and mistyped fields. `fields` ends with a zeroed one. */
+bool fields_check(const Object *map, const Field *fields, Error *error);

@@ -1,0 +1,61 @@
+/* An intrusive doubly linked list. A zeroed List is empty. It owns nothing and has no lock. */
+#pragma once
+
+#include "proto/common.h"
+
+typedef struct ListNode {
+    struct ListNode *previous;
+    struct ListNode *next;
+} ListNode;
+
+typedef struct List {
+    ListNode *first;
+    ListNode *last;
+    size_t count;
+} List;
+
+static inline void *list_item_at(const ListNode *node, size_t offset)
+{
+    return node ? (char *)node - offset : NULL;
+}
+
+/* The item that holds `node` as `member`, or NULL for no node. */
+#define LIST_ITEM(node, Type, member) ((Type *)list_item_at(node, offsetof(Type, member)))
+
+/* The body may remove the current node, but no other. */
+#define LIST_EACH(node, list)                                                                      \
+    for (ListNode *node = (list)->first, *following = NULL;                                        \
+         (node) && (following = (node)->next, true); (node) = following)
+
+/* Inserts at the end if `successor` is NULL. */
+static inline void list_insert_before(List *list, ListNode *successor, ListNode *node)
+{
+    node->next = successor;
+    node->previous = successor ? successor->previous : list->last;
+    *(node->previous ? &node->previous->next : &list->first) = node;
+    *(successor ? &successor->previous : &list->last) = node;
+    list->count++;
+}
+
+static inline void list_append(List *list, ListNode *node)
+{
+    list_insert_before(list, NULL, node);
+}
+
+static inline void list_remove(List *list, ListNode *node)
+{
+    *(list->first == node ? &list->first : &node->previous->next) = node->next;
+    *(node->next ? &node->next->previous : &list->last) = node->previous;
+    *node = (ListNode){0};
+    list->count--;
+}
+
+/* Removes and returns the first node, or NULL. */
+static inline ListNode *list_shift(List *list)
+{
+    ListNode *node = list->first;
+    if (node) {
+        list_remove(list, node);
+    }
+    return node;
+}

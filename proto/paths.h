@@ -1,0 +1,37 @@
+/* Where the daemon keeps its files: in $METALD_HOME, or in the platform's usual places. */
+#pragma once
+
+#include "proto/error.h"
+
+#include <limits.h>
+
+typedef struct Path {
+    char text[PATH_MAX];
+} Path;
+
+/* Every path is absolute. Nothing is created. */
+typedef struct Paths {
+    Path state_folder; /* socket, history, job counter, lock and log */
+    Path cache_folder;
+    Path socket;
+    Path config;
+    Path history;
+    Path job_counter;
+    Path lock;
+    Path log;
+} Paths;
+
+/* Reads the environment, so no other thread may be changing it. */
+bool paths_find(Paths *paths, Error *error);
+
+/* False if the result does not fit. */
+bool path_format(Path *path, const char *format, ...) PRINTF_LIKE(2);
+
+/* The running program's own file. */
+bool path_of_program(Path *path);
+
+/* Cuts off the last name; a path without a folder becomes ".". */
+void path_to_folder(Path *path);
+
+/* NULL if the variable is unset or empty. */
+const char *environment_value(const char *name);

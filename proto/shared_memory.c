@@ -1,0 +1,82 @@
+#include "proto/shared_memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define GAP_SIZE (16 * MIB)
+
+#ifdef __linux__
+
+static int create_empty(void)
+{
+    return memfd_create("metald", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+}
+
+static bool fix_size(int descriptor, uint64_t size)
+{
+    return ftruncate(descriptor, (off_t)size) == 0 &&
+           fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0;
+}
+
+#else
+
+static int create_empty(void)
+{
+    char name[32]; /* macOS allows 31 bytes */
+    snprintf(name, sizeof name, "/metald.%08x%08x", arc4random(), arc4random());
+    int descriptor = shm_open(name, O_CREAT | O_EXCL | O_RDWR, 0600);
+    if (descriptor >= 0) {
+        shm_unlink(name);
+    }
+    return descriptor;
+}
+
+/* macOS sizes such an object only once, which is as good as a seal. */
+static bool fix_size(int descriptor, uint64_t size)
+{
+    return ftruncate(descriptor, (off_t)size) == 0;
+}
+
+#endif
+
+int shared_memory_create(uint64_t size)
+{
+    int descriptor = create_empty();
+    if (descriptor >= 0 && !fix_size(descriptor, round_up(size, SHARED_PAGE_SIZE))) {
+        int cause = errno;
+        close(descriptor);
+        errno = cause;
+        return -1;
+    }
+    return descriptor;
+}
+
+bool mapping_open(Mapping *mapping, int descriptor, uint64_t offset, uint64_t size)
+{
+    uint64_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE);
+    size_t length = lead + larger(size, 1);
+    size_t reservation_size = length + 2 * GAP_SIZE;
+    char *reservation = mmap(NULL, reservation_size, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    if (reservation == MAP_FAILED) {
+        return false;
+    }
+    *mapping = (Mapping){reservation + GAP_SIZE + lead, reservation, reservation_size};
+    if (mmap(reservation + GAP_SIZE, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+             descriptor, (off_t)(offset - lead)) == MAP_FAILED) {
+        mapping_close(mapping);
+        return false;
+    }
+    return true;
+}
+
+void mapping_close(Mapping *mapping)
+{
+    if (mapping->reservation) {
+        munmap(mapping->reservation, mapping->reservation_size);
+    }
+    *mapping = (Mapping){0};
+}

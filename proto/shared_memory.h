@@ -1,0 +1,24 @@
+/* Anonymous memory that processes share by descriptor. Failures set errno. Any thread may call. */
+#pragma once
+
+#include "proto/common.h"
+
+/* Apple silicon's page, used everywhere so that all systems see the same offsets. */
+#define SHARED_PAGE_SIZE (16 * KIB)
+
+/* Zeroed memory that nobody can resize, since shrinking it would crash those who map it.
+ * Returns a descriptor that the caller owns, or -1. */
+int shared_memory_create(uint64_t size);
+
+typedef struct Mapping {
+    char *data;
+    void *reservation;
+    size_t reservation_size;
+} Mapping;
+
+/* Maps part of it between inaccessible gaps, so that running off an end faults instead of
+ * reaching other memory. The descriptor may be closed afterwards. */
+bool mapping_open(Mapping *mapping, int descriptor, uint64_t offset, uint64_t size);
+
+/* Does nothing to a zeroed Mapping. */
+void mapping_close(Mapping *mapping);
