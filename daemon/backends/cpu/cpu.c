@@ -1,0 +1,218 @@
+#include "daemon/backends/cpu/cpu.h"
+
+#include "daemon/backends/cpu/pipeline.h"
+#include "daemon/support/memory.h"
+#include "daemon/support/threads.h"
+#include "proto/shared_memory.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
+
+/* Below this, waking the other threads costs more than they save. */
+#define SHARED_WORK_NS 30000
+#define SHARED_COPY_SIZE MIB
+
+/* More parts than threads, so that an uneven grid or a busy core does not hold up the end. */
+#define PARTS_PER_THREAD 16
+
+typedef struct CpuDevice {
+    MslTarget target;
+    Team *team;
+} CpuDevice;
+
+static unsigned thread_count(const BackendSettings *settings)
+{
+    return settings->cpu_threads ? (unsigned)settings->cpu_threads : available_cores();
+}
+
+static void describe_processor(char *description, size_t size)
+{
+    snprintf(description, size, "CPU");
+#ifdef __APPLE__
+    sysctlbyname("machdep.cpu.brand_string", description, &size, NULL, 0);
+#else
+    Buffer file = {0};
+    buffer_read_file(&file, "/proc/cpuinfo", 64 * KIB);
+    Text rest = text_of_buffer(&file);
+    for (Text line; text_next_line(&rest, &line);) {
+        if (text_starts_with(line, "model name") && text_find(line, ":") != SIZE_MAX) {
+            snprintf(description, size, "%.*s",
+                     TEXT_ARGS(text_trim(text_from(line, text_find(line, ":") + 1))));
+            break;
+        }
+    }
+    buffer_free(&file);
+#endif
+}
+
+static size_t list_devices(const BackendSettings *settings,
+                           DeviceInfo devices[MAX_DEVICES_PER_BACKEND])
+{
+    devices[0] = (DeviceInfo){
+        .name = "cpu",
+        .memory_size = physical_memory(),
+        .compute_units = thread_count(settings),
+        .max_group_extents = {CPU_MAX_GROUP_SIZE, CPU_MAX_GROUP_SIZE, CPU_MAX_GROUP_SIZE},
+        .threadgroup_memory = CPU_THREADGROUP_MEMORY,
+        .batch_limit = 1,
+    };
+    describe_processor(devices[0].description, sizeof devices[0].description);
+    MslTarget target;
+    Error error = {0};
+    if (!cpu_target_open(&target, settings, &error)) {
+        device_set_problem(&devices[0], "%s", error_message(&error));
+    }
+    error_clear(&error);
+    return 1;
+}
+
+static void *device_open(const BackendSettings *settings, size_t index, Error *error)
+{
+    (void)index;
+    MslTarget target;
+    if (!cpu_target_open(&target, settings, error)) {
+        return NULL;
+    }
+    CpuDevice *device = NEW(CpuDevice);
+    *device = (CpuDevice){target, team_start(thread_count(settings))};
+    return device;
+}
+
+static void *memory_import(void *device, MemoryKind kind, int descriptor, uint64_t size,
+                           Error *error)
+{
+    (void)device;
+    (void)kind;
+    Mapping *mapping = NEW(Mapping);
+    if (!mapping_open(mapping, descriptor, 0, size)) {
+        error_set(error, ERROR_OUT_OF_MEMORY, "cannot map %s: %s", size_text(size).text,
+                  strerror(errno));
+        free(mapping);
+        return NULL;
+    }
+    return mapping;
+}
+
+static void memory_release(void *memory)
+{
+    mapping_close(memory);
+    free(memory);
+}
+
+static void *lane_open(void *device, Error *error)
+{
+    (void)error;
+    return ((CpuDevice *)device)->team;
+}
+
+static bool dispatch(Team *team, const Work *work, const Step *step, const uint64_t *addresses,
+                     Error *error)
+{
+    CpuPipeline *pipeline = step->pipeline.object;
+    Launch launch;
+    launch_pack(&launch, pipeline->layout, work, step, addresses);
+    double threads = (double)volume_of(step->grid.threads);
+    bool is_brief = pipeline->thread_ns > 0 && pipeline->thread_ns * threads < SHARED_WORK_NS;
+    Task task = {
+        .run_part = pipeline->entry,
+        .context = &launch,
+        .parts = is_brief ? 1
+                          : (unsigned)smaller(volume_of(step->grid.threads),
+                                              (uint64_t)team_size(team) * PARTS_PER_THREAD),
+        .fibers = pipeline->needs_fibers ? (unsigned)volume_of(step->grid.group_size) : 0,
+    };
+    uint64_t start = monotonic_ns();
+    bool done = team_run(team, &task, error);
+    /* Shared work is counted at two cores' worth: more would keep a brief kernel from ever looking
+     * brief, because of the time it takes to wake them. */
+    pipeline->thread_ns = (double)(monotonic_ns() - start + 1) * (task.parts > 1 ? 2 : 1) / threads;
+    return done;
+}
+
+typedef struct Copy {
+    char *target;
+    const char *source; /* NULL for zeros */
+    uint64_t size;
+} Copy;
+
+static void copy_part(const void *context, unsigned part, unsigned parts, const CpuScratch *scratch)
+{
+    (void)scratch;
+    const Copy *copy = context;
+    uint64_t each = round_up(divide_up(copy->size, parts), REGION_ALIGNMENT);
+    uint64_t start = smaller(each * part, copy->size);
+    uint64_t size = smaller(each, copy->size - start);
+    if (copy->source) {
+        memcpy(copy->target + start, copy->source + start, size);
+    } else {
+        memset(copy->target + start, 0, size);
+    }
+}
+
+static char *region_start(const Region *region)
+{
+    return ((Mapping *)region->memory.object)->data + region->offset;
+}
+
+static bool copy_or_fill(Team *team, const Work *work, const Step *step, Error *error)
+{
+    const Binding *source = &work->bindings[step->first_binding];
+    const Binding *target = step->kind == STEP_COPY ? source + 1 : source;
+    Copy copy = {region_start(&work->regions[target->region]) + target->offset, NULL, target->size};
+    if (step->kind == STEP_COPY) {
+        copy.source = region_start(&work->regions[source->region]) + source->offset;
+    }
+    unsigned parts = (unsigned)smaller(divide_up(copy.size, SHARED_COPY_SIZE), team_size(team));
+    return team_run(team, &(Task){copy_part, &copy, parts, 0}, error);
+}
+
+static void run_work(Team *team, Work *work)
+{
+    uint64_t *addresses = allocate(work->region_count * sizeof *addresses);
+    for (size_t index = 0; index < work->region_count; index++) {
+        addresses[index] = (uintptr_t)region_start(&work->regions[index]);
+    }
+    uint64_t start = monotonic_ns();
+    bool sound = true;
+    for (uint64_t turn = 0; sound && work_step(work, turn); turn++) {
+        const Step *step = work_step(work, turn);
+        sound = step->kind == STEP_DISPATCH ? dispatch(team, work, step, addresses, &work->error)
+                                            : copy_or_fill(team, work, step, &work->error);
+    }
+    work->run_ns = monotonic_ns() - start;
+    free(addresses);
+}
+
+static void lane_submit(void *lane, Work *const *works, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        run_work(lane, works[index]);
+    }
+}
+
+static bool lane_poll(void *lane, Work *work)
+{
+    (void)lane;
+    (void)work;
+    return true;
+}
+
+const Backend cpu_backend = {
+    .name = "cpu",
+    .list_devices = list_devices,
+    .device_open = device_open,
+    .library_open = msl_library_open,
+    .library_kernels = msl_library_kernels,
+    .library_close = msl_library_close,
+    .pipeline_create = cpu_pipeline_create,
+    .pipeline_destroy = cpu_pipeline_destroy,
+    .memory_import = memory_import,
+    .memory_release = memory_release,
+    .lane_open = lane_open,
+    .lane_submit = lane_submit,
+    .lane_poll = lane_poll,
+};

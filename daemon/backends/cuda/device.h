@@ -1,0 +1,51 @@
+/* What the files of the CUDA back end share. The functions are the Backend's of the same names. */
+#pragma once
+
+#include "daemon/backends/cuda/driver.h"
+#include "daemon/msl/launch.h"
+#include "daemon/msl/library.h"
+#include "proto/shared_memory.h"
+
+typedef struct CudaDevice {
+    MslTarget target;
+    int handle;
+    void *context;
+    char architecture_option[32];
+} CudaDevice;
+
+/* Makes the device's context the calling thread's. */
+static inline void cuda_use(const CudaDevice *device)
+{
+    cuda.context_use(device->context);
+}
+
+/* cuda_check for threads other than the lane's. A fault there is some running job's, and the lane
+ * is about to end the process for it; this waits, so that the request goes to the next worker
+ * instead of failing. */
+bool cuda_check_aside(CudaResult result, const char *action, Error *error);
+
+typedef struct CudaPipeline {
+    const CudaDevice *device;
+    void *module;
+    void *function;
+    LaunchLayout layout;
+} CudaPipeline;
+
+typedef struct CudaMemory {
+    const CudaDevice *device;
+    MemoryKind kind;
+    uint64_t size;
+    CudaAddress address; /* for kernels; 0 for host memory that could not be pinned */
+    Mapping host;
+    CudaAddress reservation; /* of addresses around device memory */
+} CudaMemory;
+
+void *cuda_memory_import(void *device, MemoryKind kind, int descriptor, uint64_t size,
+                         Error *error);
+void *cuda_memory_create(void *device, uint64_t size, int *descriptor, Error *error);
+void cuda_memory_release(void *memory);
+
+void *cuda_lane_open(void *device, Error *error);
+void cuda_lane_submit(void *lane, Work *const *works, size_t count);
+bool cuda_lane_poll(void *lane, Work *work);
+void cuda_lane_wait(void *lane, const Work *work);

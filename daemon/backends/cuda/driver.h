@@ -1,0 +1,123 @@
+/* The part of the CUDA driver's interface that we use, declared here so that building needs no
+ * SDK. Load it once, before other threads use it. */
+#pragma once
+
+#include "proto/error.h"
+
+typedef int CudaResult;
+typedef unsigned long long CudaAddress;
+typedef unsigned long long CudaAllocation;
+
+enum {
+    CUDA_OK = 0,
+    CUDA_OUT_OF_MEMORY = 2,
+    CUDA_NOT_READY = 600
+};
+
+enum {
+    CUDA_DEVICE_MAX_BLOCK_X = 2, /* y and z follow */
+    CUDA_DEVICE_SHARED_MEMORY = 8,
+    CUDA_DEVICE_MULTIPROCESSORS = 16,
+    CUDA_DEVICE_CAPABILITY_MAJOR = 75,
+    CUDA_DEVICE_CAPABILITY_MINOR = 76
+};
+
+enum {
+    CUDA_FUNCTION_MAX_THREADS = 0,
+    CUDA_FUNCTION_SHARED_BYTES = 1
+};
+
+enum {
+    CUDA_STREAM_NON_BLOCKING = 1,
+    CUDA_HOST_REGISTER_DEVICE_MAP = 2,
+    CUDA_ALLOCATION_PINNED = 1,
+    CUDA_HANDLE_POSIX_DESCRIPTOR = 1,
+    CUDA_LOCATION_DEVICE = 1,
+    CUDA_ACCESS_READ_WRITE = 3,
+    CUDA_POOL_RELEASE_THRESHOLD = 4
+};
+
+typedef struct CudaLocation {
+    int type;
+    int id;
+} CudaLocation;
+
+typedef struct CudaAllocationProperties {
+    int type;
+    int handle_types;
+    CudaLocation location;
+    void *windows_metadata;
+    unsigned char flags[8];
+} CudaAllocationProperties;
+
+typedef struct CudaAccess {
+    CudaLocation location;
+    int flags;
+} CudaAccess;
+
+/* Our name, the driver's, and the parameters. Each returns a CudaResult. */
+#define CUDA_FUNCTIONS(X)                                                                          \
+    X(initialize, cuInit, unsigned flags)                                                          \
+    X(error_name, cuGetErrorName, CudaResult result, const char **name)                            \
+    X(error_text, cuGetErrorString, CudaResult result, const char **text)                          \
+    X(device_count, cuDeviceGetCount, int *count)                                                  \
+    X(device_get, cuDeviceGet, int *device, int ordinal)                                           \
+    X(device_name, cuDeviceGetName, char *name, int size, int device)                              \
+    X(device_attribute, cuDeviceGetAttribute, int *value, int attribute, int device)               \
+    X(device_memory, cuDeviceTotalMem_v2, size_t *size, int device)                                \
+    X(device_pool, cuDeviceGetDefaultMemPool, void **pool, int device)                             \
+    X(context_retain, cuDevicePrimaryCtxRetain, void **context, int device)                        \
+    X(context_use, cuCtxSetCurrent, void *context)                                                 \
+    X(module_load, cuModuleLoadData, void **module, const void *image)                             \
+    X(module_unload, cuModuleUnload, void *module)                                                 \
+    X(module_function, cuModuleGetFunction, void **function, void *module, const char *name)       \
+    X(function_attribute, cuFuncGetAttribute, int *value, int attribute, void *function)           \
+    X(launch, cuLaunchKernel, void *function, unsigned blocks_x, unsigned blocks_y,                \
+      unsigned blocks_z, unsigned threads_x, unsigned threads_y, unsigned threads_z,               \
+      unsigned shared_bytes, void *stream, void **parameters, void **extra)                        \
+    X(stream_create, cuStreamCreate, void **stream, unsigned flags)                                \
+    X(event_create, cuEventCreate, void **event, unsigned flags)                                   \
+    X(event_record, cuEventRecord, void *event, void *stream)                                      \
+    X(event_query, cuEventQuery, void *event)                                                      \
+    X(event_elapsed, cuEventElapsedTime, float *milliseconds, void *start, void *end)              \
+    X(host_register, cuMemHostRegister_v2, void *memory, size_t size, unsigned flags)              \
+    X(host_unregister, cuMemHostUnregister, void *memory)                                          \
+    X(host_address, cuMemHostGetDevicePointer_v2, CudaAddress *address, void *memory,              \
+      unsigned flags)                                                                              \
+    X(allocation_create, cuMemCreate, CudaAllocation *allocation, size_t size,                     \
+      const CudaAllocationProperties *properties, unsigned long long flags)                        \
+    X(allocation_release, cuMemRelease, CudaAllocation allocation)                                 \
+    X(allocation_export, cuMemExportToShareableHandle, void *handle, CudaAllocation allocation,    \
+      int type, unsigned long long flags)                                                          \
+    X(allocation_import, cuMemImportFromShareableHandle, CudaAllocation *allocation, void *handle, \
+      int type)                                                                                    \
+    X(address_reserve, cuMemAddressReserve, CudaAddress *address, size_t size, size_t alignment,   \
+      CudaAddress wanted, unsigned long long flags)                                                \
+    X(address_free, cuMemAddressFree, CudaAddress address, size_t size)                            \
+    X(map, cuMemMap, CudaAddress address, size_t size, size_t offset, CudaAllocation allocation,   \
+      unsigned long long flags)                                                                    \
+    X(unmap, cuMemUnmap, CudaAddress address, size_t size)                                         \
+    X(set_access, cuMemSetAccess, CudaAddress address, size_t size, const CudaAccess *access,      \
+      size_t count)                                                                                \
+    X(pool_set, cuMemPoolSetAttribute, void *pool, int attribute, void *value)                     \
+    X(allocate, cuMemAllocAsync, CudaAddress *address, size_t size, void *stream)                  \
+    X(free, cuMemFreeAsync, CudaAddress address, void *stream)                                     \
+    X(copy, cuMemcpyAsync, CudaAddress target, CudaAddress source, size_t size, void *stream)      \
+    X(fill, cuMemsetD8Async, CudaAddress target, unsigned char value, size_t size, void *stream)
+
+typedef struct CudaDriver {
+#define CUDA_MEMBER(name, symbol, ...) CudaResult (*(name))(__VA_ARGS__);
+    CUDA_FUNCTIONS(CUDA_MEMBER)
+#undef CUDA_MEMBER
+} CudaDriver;
+
+extern CudaDriver cuda;
+
+/* Loads and initialises it. */
+bool cuda_driver_load(Error *error);
+
+/* On failure the error says "cannot <action>: <the driver's words>". */
+bool cuda_check(CudaResult result, const char *action, Error *error);
+
+/* Whether some kernel faulted. Every later call in this process then fails in the same way. */
+bool cuda_is_fault(CudaResult result);

@@ -1,0 +1,197 @@
+#include "daemon/msl/rewrite.h"
+
+#define QUALIFIERS "const volatile device constant thread threadgroup __restrict __restrict__"
+
+/* The run of words around `index` that spell one type, such as `const device metal::vec<T, 4>`. */
+static Span specifiers_around(const Tokens *tokens, size_t index)
+{
+    Span span = {index, index};
+    while (token_is_word(tokens, span.begin - 1) || token_is(tokens, span.begin - 1, "::")) {
+        span.begin--;
+    }
+    while (token_is_word(tokens, span.end) || token_is(tokens, span.end, "::") ||
+           (token_is(tokens, span.end, "<") && token_after_angles(tokens, span.end)) ||
+           (token_is(tokens, span.end, "(") && token_is(tokens, span.end - 1, "decltype"))) {
+        span.end = token_skip_nested(tokens, span.end);
+    }
+    return span;
+}
+
+static bool points_or_refers(const Tokens *tokens, size_t index)
+{
+    return token_is_one_of(tokens, index + token_is(tokens, index, "("), "* & &&");
+}
+
+/* As in `float get() const device { ... }`. */
+static bool qualifies_member_function(const Tokens *tokens, Span specifiers)
+{
+    return token_is(tokens, specifiers.begin - 1, ")") &&
+           token_is_one_of(tokens, specifiers.end, "{ ; : = ->") &&
+           token_is_one_of(tokens, specifiers.end - 1, QUALIFIERS);
+}
+
+static void rewrite_constant(Draft *draft, size_t index)
+{
+    const Tokens *tokens = draft->tokens;
+    Span specifiers = specifiers_around(tokens, index);
+    bool is_constructor =
+        qualifies_member_function(tokens, specifiers) && token_is(tokens, specifiers.end, ":");
+    if (is_constructor || span_has(tokens, specifiers, "const")) {
+        draft_remove(draft, index);
+    } else {
+        draft_replace(draft, index, "const");
+    }
+}
+
+/* Program-scope data must be constexpr for NVRTC to put it on the device. */
+static bool rewrite_program_variable(Draft *draft, const Variable *variable, Error *error)
+{
+    const Tokens *tokens = draft->tokens;
+    Span head = {variable->whole.begin, span_find(tokens, variable->whole, "= (")};
+    if (span_has(tokens, head, "constexpr")) {
+        return true;
+    }
+    if (span_has(tokens, head, "constant const")) {
+        draft_insert_before(draft, token_skip_decorations(tokens, head.begin), "constexpr");
+        return true;
+    }
+    return FAIL_AT(tokens, head.begin, error,
+                   "expected a function, a type, or a variable in the constant address space");
+}
+
+/* Whether the variable itself is in threadgroup memory, rather than what it points to. */
+static bool declares_storage(const Tokens *tokens, Span declarator, bool base_is_threadgroup)
+{
+    bool is_threadgroup = base_is_threadgroup;
+    size_t name = declarator_name(tokens, declarator);
+    for (size_t index = declarator.begin; index < name; index++) {
+        if (token_is_one_of(tokens, index, "* &")) {
+            is_threadgroup = false;
+        }
+        is_threadgroup |= token_is(tokens, index, "threadgroup");
+    }
+    return is_threadgroup;
+}
+
+/* In `threadgroup float *next, tile[32];` only `tile` is shared, so each declarator becomes a
+ * declaration of its own. */
+static bool rewrite_declarators(Draft *draft, Span base, Span declarators, Error *error)
+{
+    const Tokens *tokens = draft->tokens;
+    Buffer base_text = {0};
+    draft_write_span(draft, base, &base_text);
+    bool sound = true;
+    for (Span item; sound && span_next_item(tokens, &declarators, &item);) {
+        bool is_shared = declares_storage(tokens, item, span_has(tokens, base, "threadgroup"));
+        const char *storage = is_shared ? "METALD_THREADGROUP" : "";
+        draft->signature->uses_threadgroup_memory |= is_shared;
+        if (is_shared && span_has(tokens, item, "= {")) {
+            sound = FAIL_AT(tokens, item.begin, error,
+                            "a threadgroup variable cannot have an initial value");
+        } else if (item.begin == base.end) {
+            draft_insert_before(draft, base.begin, "%s", storage);
+        } else {
+            draft_replace(draft, item.begin - 1, "; %s %s", storage, buffer_text(&base_text));
+        }
+    }
+    buffer_free(&base_text);
+    return sound;
+}
+
+/* The statement around `index` if that is outside brackets in it; else an empty span. */
+static Span statement_around(const Tokens *tokens, size_t index)
+{
+    size_t begin = index;
+    while (begin > 1 && !token_is_one_of(tokens, begin - 1, "; { } ( [ = , < return")) {
+        size_t partner = token_partner(tokens, begin - 1);
+        begin = partner ? partner : begin - 1;
+    }
+    if (!token_is_one_of(tokens, begin - 1, "; { }")) {
+        return (Span){0};
+    }
+    size_t end = index;
+    while (end < tokens->end && !token_is_one_of(tokens, end, "; }")) {
+        end = token_skip(tokens, end);
+    }
+    return (Span){token_skip_decorations(tokens, begin), end};
+}
+
+static bool is_in_function(const Draft *draft, size_t index, bool in_body)
+{
+    for (size_t position = 0; position < draft->outline->function_count; position++) {
+        const Function *function = &draft->outline->functions[position];
+        size_t open = in_body ? function->body : function->parameters;
+        if (open && open < index && index < token_partner(draft->tokens, open)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool rewrite_local_declaration(Draft *draft, Span statement, Error *error)
+{
+    const Tokens *tokens = draft->tokens;
+    Span base = specifiers_around(tokens, statement.begin);
+    if (!points_or_refers(tokens, base.end)) {
+        base.end--;
+    }
+    for (size_t index = statement.begin; index < statement.end;
+         index = token_skip_nested(tokens, index)) {
+        if (token_is_one_of(tokens, index, "threadgroup device thread")) {
+            draft_remove(draft, index);
+        } else if (token_is(tokens, index, "constant")) {
+            rewrite_constant(draft, index);
+        }
+    }
+    if (base.begin >= base.end || !declarator_name(tokens, (Span){base.end, statement.end})) {
+        return FAIL_AT(tokens, statement.begin, error,
+                       "this form of threadgroup declaration is not supported on this device");
+    }
+    return rewrite_declarators(draft, base, (Span){base.end, statement.end}, error);
+}
+
+static bool rewrite_threadgroup(Draft *draft, size_t index, Error *error)
+{
+    const Tokens *tokens = draft->tokens;
+    Span specifiers = specifiers_around(tokens, index);
+    Span statement = statement_around(tokens, index);
+    bool is_alias = span_has(tokens, statement, "typedef using");
+    if (statement.end && !is_alias && is_in_function(draft, index, true)) {
+        return rewrite_local_declaration(draft, statement, error);
+    }
+    draft_remove(draft, index);
+    if (points_or_refers(tokens, specifiers.end) || qualifies_member_function(tokens, specifiers)) {
+        return true;
+    }
+    bool is_array_parameter =
+        token_is(tokens, specifiers.end, "[") && is_in_function(draft, index, false);
+    /* An alias would make variables shared without the word appearing beside them. */
+    return is_array_parameter ||
+           FAIL_AT(tokens, index, error,
+                   "on this device, 'threadgroup' must be on a variable in a function, or on a "
+                   "pointer or reference; not in an alias or a template argument");
+}
+
+bool rewrite_address_spaces(Draft *draft, Error *error)
+{
+    const Tokens *tokens = draft->tokens;
+    for (size_t index = 0; index < draft->outline->variable_count; index++) {
+        if (!rewrite_program_variable(draft, &draft->outline->variables[index], error)) {
+            return false;
+        }
+    }
+    for (size_t index = 1; index < tokens->end; index++) {
+        if (!token_is_word(tokens, index) || !draft_is_untouched(draft, index)) {
+            continue;
+        }
+        if (token_is_one_of(tokens, index, "device thread")) {
+            draft_remove(draft, index);
+        } else if (token_is(tokens, index, "constant")) {
+            rewrite_constant(draft, index);
+        } else if (token_is(tokens, index, "threadgroup") &&
+                   !rewrite_threadgroup(draft, index, error)) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,168 @@
+/* Writes the `Program` that the runtime's METALD_ENTRY expects. What concerns one parameter is
+ * put on that parameter's line, so that the compiler's complaints about it point there. */
+#include "daemon/msl/rewrite.h"
+
+typedef struct Entry {
+    const Draft *draft;
+    const KernelInputs *inputs;
+    Buffer *out;
+} Entry;
+
+static void write_expression(const Entry *entry, Span span, const char *otherwise)
+{
+    if (span.begin == span.end) {
+        buffer_append_text(entry->out, otherwise);
+    } else {
+        buffer_append_text(entry->out, "unsigned(");
+        draft_write_span(entry->draft, span, entry->out);
+        buffer_append_text(entry->out, ")");
+    }
+}
+
+static void write_function_name(const Entry *entry)
+{
+    const Draft *draft = entry->draft;
+    const Kernel *kernel = draft->kernel;
+    Span name = {kernel->function->name, kernel->function->name + 1};
+    buffer_append_text(entry->out, "::metald_source::");
+    kernels_append_scope(entry->out, draft->tokens, draft->outline, kernel->function->scope);
+    draft_write_span(draft, kernel->instantiation ? kernel->instantiation->target : name,
+                     entry->out);
+}
+
+/* Writes `pattern` for each parameter that has a slot, with its number in place of each #. */
+static void write_for_slots(const Entry *entry, const char *pattern)
+{
+    for (size_t index = 0; index < entry->inputs->count; index++) {
+        if (entry->inputs->items[index].kind == INPUT_ATTRIBUTE) {
+            continue;
+        }
+        for (const char *next = pattern; *next; next++) {
+            if (*next == '#') {
+                buffer_printf(entry->out, "%zu", index);
+            } else {
+                buffer_append(entry->out, next, 1);
+            }
+        }
+    }
+}
+
+static void write_types(const Entry *entry)
+{
+    buffer_append_text(entry->out, "using Types = decltype(::metald::parameter_types(&");
+    write_function_name(entry);
+    buffer_append_text(entry->out, "));");
+    for (size_t index = 0; index < entry->inputs->count; index++) {
+        const KernelInput *input = &entry->inputs->items[index];
+        draft_write_place(entry->draft, input->whole.begin, entry->out);
+        buffer_printf(entry->out, "using Type%zu = Types::At<%zu>;", index, index);
+        if (input->kind == INPUT_BUFFER) {
+            buffer_printf(entry->out, " using Slot%zu = ::metald::BufferSlot<Type%zu, %d>;", index,
+                          index, input->in_constant_space);
+        } else if (input->kind == INPUT_THREADGROUP) {
+            buffer_printf(entry->out, " using Slot%zu = ::metald::ThreadgroupSlot<Type%zu>;", index,
+                          index);
+        }
+        if (input->kind != INPUT_ATTRIBUTE) {
+            buffer_printf(entry->out, " static_assert(sizeof(::metald::Indirection<Type%zu>) > 0);",
+                          index);
+        }
+    }
+}
+
+static void write_loader(const Entry *entry)
+{
+    buffer_append_text(entry->out, "struct alignas(::LAUNCH_SLOT_SIZE) Slots {");
+    write_for_slots(entry, " Slot# slot#;");
+    buffer_append_text(entry->out, " }; struct Arguments {");
+    write_for_slots(entry, " Slot#::Argument argument#;");
+    buffer_append_text(
+        entry->out,
+        " }; static METALD_INLINE Arguments load(const Slots &slots, char *shared) { return {");
+    write_for_slots(entry, "slots.slot#.load(shared), ");
+    buffer_append_text(entry->out, "}; }");
+}
+
+static void write_call(const Entry *entry)
+{
+    buffer_append_text(entry->out, "static METALD_INLINE void call(const Arguments &arguments, "
+                                   "const ::metald::Thread &position) { ");
+    write_function_name(entry);
+    buffer_append_text(entry->out, "(");
+    for (size_t index = 0; index < entry->inputs->count; index++) {
+        const KernelInput *input = &entry->inputs->items[index];
+        buffer_append_text(entry->out, index > 0 ? "," : "");
+        draft_write_place(entry->draft, input->whole.begin, entry->out);
+        if (input->kind == INPUT_ATTRIBUTE) {
+            buffer_printf(entry->out, "::metald::attribute<Type%zu>(position.%.*s())", index,
+                          TEXT_ARGS(token_text(entry->draft->tokens, input->attribute)));
+        } else {
+            buffer_printf(entry->out, "arguments.argument%zu.get()", index);
+        }
+    }
+    buffer_append_text(entry->out, "); }");
+}
+
+static void write_describer(const Entry *entry)
+{
+    buffer_append_text(entry->out, "template <class Table> static constexpr void describe(Table "
+                                   "&metald_table) { metald_table.group_limit(group_limit);");
+    for (size_t index = 0; index < entry->inputs->count; index++) {
+        const KernelInput *input = &entry->inputs->items[index];
+        draft_write_place(entry->draft, input->whole.begin, entry->out);
+        if (input_is_position(entry->draft->tokens, input)) {
+            buffer_printf(entry->out, "metald_table.template position<Type%zu>();", index);
+        } else if (input->kind != INPUT_ATTRIBUTE) {
+            buffer_printf(entry->out,
+                          "metald_table.template parameter<Type%zu, (sizeof(Slot%zu) > "
+                          "::LAUNCH_SLOT_SIZE)>(%zu, ",
+                          index, index, index);
+            write_expression(entry, input->index, "::TABLE_NO_INDEX");
+            buffer_append_text(entry->out, ", ");
+            write_expression(entry, input->condition, "true");
+            buffer_append_text(entry->out, ");");
+        }
+    }
+    buffer_append_text(entry->out, " }");
+}
+
+static void write_traits(const Entry *entry)
+{
+    const Draft *draft = entry->draft;
+    const Function *function = draft->kernel->function;
+    bool knows_groups = draft->signature->uses_threadgroup_memory;
+    for (size_t index = 0; index < entry->inputs->count; index++) {
+        const KernelInput *input = &entry->inputs->items[index];
+        knows_groups |=
+            input->kind != INPUT_BUFFER && !input_is_grid_attribute(draft->tokens, input);
+    }
+    buffer_printf(entry->out,
+                  "static constexpr bool synchronizes = %d, knows_groups = %d; static constexpr "
+                  "unsigned group_limit = ",
+                  draft->synchronizes, knows_groups);
+    size_t limit = span_find_attribute(draft->tokens, (Span){function->whole.begin, function->body},
+                                       "max_total_threads_per_threadgroup");
+    write_expression(entry, token_arguments(draft->tokens, limit), "0");
+    buffer_append_text(entry->out, ";");
+}
+
+void write_entry(const Draft *draft, const KernelInputs *inputs, Buffer *out)
+{
+    static void (*const parts[])(const Entry *entry) = {write_traits, write_types, write_loader,
+                                                        write_call, write_describer};
+    const Kernel *kernel = draft->kernel;
+    Buffer scope = {0};
+    /* In the kernel's own namespace, where the names in its attributes mean what they did. */
+    buffer_append_text(&scope, "metald_source::");
+    kernels_append_scope(&scope, draft->tokens, draft->outline,
+                         kernel->instantiation ? kernel->instantiation->scope
+                                               : kernel->function->scope);
+    buffer_printf(out, "\nnamespace %smetald_entry_point { struct Program {", buffer_text(&scope));
+    for (size_t index = 0; index < COUNT_OF(parts); index++) {
+        draft_write_place(draft, kernel->function->name, out);
+        parts[index](&(Entry){draft, inputs, out});
+    }
+    draft_write_place(draft, kernel->function->name, out);
+    buffer_printf(out, "}; } METALD_ENTRY(%smetald_entry_point::Program)\n", buffer_text(&scope));
+    buffer_free(&scope);
+}

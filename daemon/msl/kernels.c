@@ -1,0 +1,200 @@
+#include "daemon/msl/kernels.h"
+
+#include "daemon/support/memory.h"
+
+#define GRID_ATTRIBUTES "thread_position_in_grid threads_per_grid grid_size grid_origin"
+
+/* Each is a function of Thread, in runtime/thread.hpp. */
+#define THREAD_ATTRIBUTES                                                                          \
+    GRID_ATTRIBUTES                                                                                \
+    " thread_position_in_threadgroup thread_index_in_threadgroup threadgroup_position_in_grid"     \
+    " threadgroups_per_grid threads_per_threadgroup dispatch_threads_per_threadgroup"              \
+    " threads_per_simdgroup thread_execution_width thread_index_in_simdgroup"                      \
+    " simdgroup_index_in_threadgroup simdgroups_per_threadgroup"                                   \
+    " dispatch_simdgroups_per_threadgroup thread_index_in_quadgroup"                               \
+    " quadgroup_index_in_threadgroup quadgroups_per_threadgroup"                                   \
+    " dispatch_quadgroups_per_threadgroup"
+
+static void append_span(Buffer *out, const Tokens *tokens, Span span)
+{
+    for (size_t index = span.begin; index < span.end; index++) {
+        buffer_append(out, token_text(tokens, index).data, token_text(tokens, index).size);
+    }
+}
+
+void kernels_append_scope(Buffer *out, const Tokens *tokens, const Outline *outline, size_t scope)
+{
+    if (scope != 0) {
+        kernels_append_scope(out, tokens, outline, outline->scopes[scope].parent);
+        append_span(out, tokens, outline->scopes[scope].name);
+        buffer_append_text(out, "::");
+    }
+}
+
+/* Macros often build a host name from several literals. */
+static void append_literals(Buffer *out, const Tokens *tokens, Span span)
+{
+    for (size_t index = span.begin; index < span.end; index++) {
+        Text text = token_text(tokens, index);
+        if (tokens->items[index].kind == TOKEN_LITERAL && text.size >= 2) {
+            buffer_append(out, text.data + 1, text.size - 2);
+        }
+    }
+}
+
+static void add_kernel(Kernels *kernels, Buffer *name, const Function *function,
+                       const Instantiation *instantiation)
+{
+    *APPEND(kernels->items, kernels->count) =
+        (Kernel){copy_text(text_of_buffer(name)), function, instantiation};
+    buffer_free(name);
+}
+
+static bool add_plain_kernel(Kernels *kernels, const Tokens *tokens, const Outline *outline,
+                             const Function *function, Error *error)
+{
+    Buffer name = {0};
+    size_t host_name =
+        span_find_attribute(tokens, (Span){function->whole.begin, function->body}, "host_name");
+    if (host_name) {
+        append_literals(&name, tokens, token_arguments(tokens, host_name));
+    } else {
+        kernels_append_scope(&name, tokens, outline, function->scope);
+        append_span(&name, tokens, (Span){function->name, function->name + 1});
+    }
+    add_kernel(kernels, &name, function, NULL);
+    const char *added = kernels->items[kernels->count - 1].name;
+    for (size_t index = 0; index + 1 < kernels->count; index++) {
+        if (strcmp(kernels->items[index].name, added) == 0) {
+            return FAIL_AT(tokens, function->name, error, "there is already a kernel named '%s'",
+                           added);
+        }
+    }
+    return true;
+}
+
+static bool add_instantiated_kernel(Kernels *kernels, const Tokens *tokens, const Outline *outline,
+                                    const Instantiation *instantiation, Error *error)
+{
+    const Function *found = NULL;
+    for (size_t index = 0; index < outline->function_count; index++) {
+        const Function *function = &outline->functions[index];
+        if (function->role != ROLE_KERNEL || !function->body ||
+            !text_equal(token_text(tokens, function->name),
+                        token_text(tokens, instantiation->target.begin))) {
+            continue;
+        }
+        if (found) {
+            return FAIL_AT(
+                tokens, function->name, error,
+                "overloaded or specialised kernel templates are not supported on this device");
+        }
+        found = function;
+    }
+    if (found) {
+        Buffer name = {0};
+        append_literals(&name, tokens, token_arguments(tokens, instantiation->host_name));
+        add_kernel(kernels, &name, found, instantiation);
+    }
+    return true;
+}
+
+bool kernels_find(Kernels *kernels, const Tokens *tokens, const Outline *outline, Error *error)
+{
+    *kernels = (Kernels){0};
+    for (size_t index = 0; index < outline->function_count; index++) {
+        const Function *function = &outline->functions[index];
+        bool is_entry = function->role == ROLE_KERNEL && function->body && !function->is_template;
+        if (is_entry && !add_plain_kernel(kernels, tokens, outline, function, error)) {
+            return false;
+        }
+    }
+    for (size_t index = 0; index < outline->instantiation_count; index++) {
+        const Instantiation *instantiation = &outline->instantiations[index];
+        if (instantiation->host_name &&
+            !add_instantiated_kernel(kernels, tokens, outline, instantiation, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void kernels_free(Kernels *kernels)
+{
+    for (size_t index = 0; index < kernels->count; index++) {
+        free(kernels->items[index].name);
+    }
+    free(kernels->items);
+    *kernels = (Kernels){0};
+}
+
+/* Dropping a mistyped attribute would quietly turn the parameter into something else. */
+static bool check_attributes(const Tokens *tokens, Span parameter, Error *error)
+{
+    for (size_t index = parameter.begin; index < parameter.end; index = token_skip(tokens, index)) {
+        Span list = token_starts_attribute(tokens, index)
+                        ? (Span){index + 2, token_partner(tokens, index + 1)}
+                        : (Span){0};
+        for (Span item; span_next_item(tokens, &list, &item);) {
+            if (!token_is_one_of(tokens, item.begin,
+                                 THREAD_ATTRIBUTES
+                                 " buffer threadgroup function_constant maybe_unused")) {
+                return FAIL_AT(tokens, item.begin, error,
+                               "the attribute '%.*s' is unknown, or not supported on this device",
+                               TEXT_ARGS(token_text(tokens, item.begin)));
+            }
+        }
+    }
+    return true;
+}
+
+static KernelInput read_input(const Tokens *tokens, Span parameter)
+{
+    KernelInput input = {
+        .kind = INPUT_BUFFER,
+        .whole = parameter,
+        .name = declarator_name(tokens, parameter),
+        .attribute = span_find_attribute(tokens, parameter, THREAD_ATTRIBUTES),
+        .index =
+            token_arguments(tokens, span_find_attribute(tokens, parameter, "buffer threadgroup")),
+        .condition =
+            token_arguments(tokens, span_find_attribute(tokens, parameter, "function_constant")),
+        .in_constant_space = span_has(tokens, parameter, "constant"),
+    };
+    if (input.attribute) {
+        input.kind = INPUT_ATTRIBUTE;
+    } else if (span_has(tokens, parameter, "threadgroup") ||
+               span_find_attribute(tokens, parameter, "threadgroup")) {
+        input.kind = INPUT_THREADGROUP;
+    }
+    return input;
+}
+
+bool kernel_read_inputs(const Tokens *tokens, const Function *function, KernelInputs *inputs,
+                        Error *error)
+{
+    *inputs = (KernelInputs){0};
+    Span rest = {function->parameters + 1, token_partner(tokens, function->parameters)};
+    if (rest.end == rest.begin + 1 && token_is(tokens, rest.begin, "void")) {
+        return true;
+    }
+    for (Span parameter; span_next_item(tokens, &rest, &parameter);) {
+        if (!check_attributes(tokens, parameter, error)) {
+            return false;
+        }
+        *APPEND(inputs->items, inputs->count) = read_input(tokens, parameter);
+    }
+    return true;
+}
+
+bool input_is_grid_attribute(const Tokens *tokens, const KernelInput *input)
+{
+    return token_is_one_of(tokens, input->attribute, GRID_ATTRIBUTES);
+}
+
+bool input_is_position(const Tokens *tokens, const KernelInput *input)
+{
+    return token_is_one_of(
+        tokens, input->attribute,
+        "thread_position_in_grid threadgroup_position_in_grid thread_position_in_threadgroup");
+}

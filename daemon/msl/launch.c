@@ -1,0 +1,45 @@
+#include "daemon/msl/launch.h"
+
+_Static_assert(sizeof(LaunchGeometry) % LAUNCH_SLOT_SIZE == 0, "the slots follow without a gap");
+_Static_assert(MAX_PARAMETERS <= 64, "a layout has a bit for each");
+
+LaunchLayout launch_layout_of(const Signature *signature)
+{
+    LaunchLayout layout = {.slot_count = signature->parameter_count};
+    for (size_t index = 0; index < layout.slot_count; index++) {
+        layout.by_value |=
+            (uint64_t)((signature->parameters[index].flags & PARAMETER_BY_VALUE) != 0) << index;
+    }
+    return layout;
+}
+
+void launch_pack(Launch *launch, LaunchLayout layout, const Work *work, const Step *step,
+                 const uint64_t *addresses)
+{
+    for (size_t axis = 0; axis < 3; axis++) {
+        launch->geometry.threads[axis] = step->grid.threads[axis];
+        launch->geometry.group_size[axis] = step->grid.group_size[axis];
+        launch->geometry.groups[axis] =
+            (unsigned)divide_up(step->grid.threads[axis], step->grid.group_size[axis]);
+        launch->geometry.first_group[axis] = 0;
+    }
+    launch->threadgroup_bytes = 0;
+    char *slot = launch->slots;
+    for (size_t index = 0; index < layout.slot_count; index++) {
+        const Binding *binding = &work->bindings[step->first_binding + index];
+        size_t size = LAUNCH_SLOT_SIZE + (layout.by_value >> index & 1 ? LAUNCH_VALUE_SIZE : 0);
+        uint64_t word = 0;
+        memset(slot, 0, size);
+        if (binding->kind == BINDING_REGION) {
+            word = addresses[binding->region] + binding->offset;
+        } else if (binding->kind == BINDING_VALUE) {
+            memcpy(slot + LAUNCH_SLOT_SIZE, work->values + binding->offset,
+                   smaller(binding->size, size - LAUNCH_SLOT_SIZE));
+        } else if (binding->kind == BINDING_THREADGROUP) {
+            word = launch->threadgroup_bytes;
+            launch->threadgroup_bytes += (uint32_t)binding->size;
+        }
+        memcpy(slot, &word, sizeof word);
+        slot += size;
+    }
+}

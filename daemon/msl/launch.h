@@ -1,0 +1,24 @@
+/* Packs a dispatch for a translated kernel's entry point (see runtime/abi.h). */
+#pragma once
+
+#include "daemon/backends/signature.h"
+#include "daemon/backends/work.h"
+#include "daemon/msl/runtime/abi.h"
+
+/* What a pipeline keeps of its signature, to lay out its slots. */
+typedef struct LaunchLayout {
+    size_t slot_count;
+    uint64_t by_value; /* a bit for each slot */
+} LaunchLayout;
+
+typedef struct Launch {
+    _Alignas(LAUNCH_SLOT_SIZE) LaunchGeometry geometry;
+    char slots[MAX_PARAMETERS * (LAUNCH_SLOT_SIZE + LAUNCH_VALUE_SIZE)];
+    uint32_t threadgroup_bytes; /* not read by the kernel */
+} Launch;
+
+LaunchLayout launch_layout_of(const Signature *signature);
+
+/* `addresses` has the start of each region of the work, as the device sees it. */
+void launch_pack(Launch *launch, LaunchLayout layout, const Work *work, const Step *step,
+                 const uint64_t *addresses);

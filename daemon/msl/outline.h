@@ -1,0 +1,78 @@
+/*
+ * The declarations of a Metal source: as much structure as rewriting needs, and no more. Types
+ * and expressions are left to the C++ compiler.
+ *
+ * Everything refers to tokens by number, 0 meaning none. An Outline does not change once read.
+ */
+#pragma once
+
+#include "daemon/msl/tokens.h"
+
+/* A named namespace. Scope 0 is the file's own. */
+typedef struct Scope {
+    size_t parent;
+    Span name;
+} Scope;
+
+typedef enum FunctionRole {
+    ROLE_HELPER,
+    ROLE_IMPLICIT, /* an operator, constructor or destructor: calls do not spell its name */
+    ROLE_KERNEL,
+    ROLE_GRAPHICS
+} FunctionRole;
+
+typedef struct Function {
+    Span whole;
+    size_t name;
+    size_t parameters; /* its ( */
+    size_t body;       /* its {, or 0 for a prototype */
+    size_t scope;
+    FunctionRole role;
+    bool is_template;
+} Function;
+
+/* template [[host_name("...")]] kernel void name<arguments>(...); */
+typedef struct Instantiation {
+    Span whole;
+    size_t host_name; /* the attribute's name */
+    Span target;      /* name<arguments> */
+    size_t scope;
+} Instantiation;
+
+typedef struct Record {
+    size_t name;
+    size_t body; /* its { */
+    size_t *members;
+    size_t member_count;
+    bool is_opaque; /* names and offsets do not tell its layout: bases, bit fields, unions */
+} Record;
+
+/* One at program scope. */
+typedef struct Variable {
+    Span whole;
+    size_t name;
+    size_t function_constant; /* the attribute's name */
+} Variable;
+
+typedef struct Outline {
+    Scope *scopes;
+    size_t scope_count;
+    Function *functions;
+    size_t function_count;
+    Instantiation *instantiations;
+    size_t instantiation_count;
+    Record *records;
+    size_t record_count;
+    Variable *variables;
+    size_t variable_count;
+} Outline;
+
+/* The caller frees the outline either way. */
+bool outline_read(Outline *outline, const Tokens *tokens, Error *error);
+void outline_free(Outline *outline);
+
+/* The name that a declarator, such as `*const items[4] = ...`, declares; 0 if there is none. */
+size_t declarator_name(const Tokens *tokens, Span declarator);
+
+/* Splits off what comes before the next comma of `rest`. False when nothing is left. */
+bool span_next_item(const Tokens *tokens, Span *rest, Span *item);

@@ -1,0 +1,94 @@
+#include "daemon/msl/preprocess.h"
+
+#include "daemon/msl/diagnostics.h"
+#include "daemon/support/embedded.h"
+#include "proto/directives.h"
+
+#include <sys/wait.h>
+
+#ifdef __APPLE__
+#define COMPILER_REMEDY "run 'xcode-select --install'"
+#else
+#define COMPILER_REMEDY "install g++ 11 or later"
+#endif
+
+bool msl_run_compiler(const BackendSettings *settings, const char *const *arguments, Text input,
+                      Text source, ProcessResult *result, Error *error)
+{
+    if (!process_run(arguments, input, settings->compile_timeout, result, error)) {
+        error_prefix(error, "the compiler did not finish%s: ",
+                     error->code == ERROR_TIMEOUT ? " within compile_timeout" : "");
+        error->code = error->code == ERROR_SYSTEM ? ERROR_SYSTEM : ERROR_COMPILE;
+        return false;
+    }
+    if (process_succeeded(result)) {
+        return true;
+    }
+    if (WIFSIGNALED(result->status)) {
+        return FAIL(error, ERROR_COMPILE, "the compiler crashed: %s",
+                    strsignal(WTERMSIG(result->status)));
+    }
+    diagnostics_report(text_of_buffer(&result->errors), source, error);
+    return false;
+}
+
+bool msl_preprocess(const BackendSettings *settings, Text source, Buffer *preprocessed,
+                    Error *error)
+{
+    Buffer input = {0};
+    embedded_append(&input, "macros.h");
+    buffer_append_text(&input, "#line 1 \"source\"\n");
+    /* The front has left only Metal's own includes, and the runtime stands in for those. */
+    Text rest = source;
+    for (SourceLine line; source_next_line(&rest, &line);) {
+        if (!source_line_is_include(&line)) {
+            buffer_append(&input, line.whole.data, line.whole.size);
+        }
+        for (size_t count = 0; source_line_is_include(&line) && count < line.newlines; count++) {
+            buffer_append_text(&input, "\n");
+        }
+    }
+    buffer_append_text(&input, "\n");
+    const char *arguments[] = {settings->compiler.text,
+                               "-E",
+                               "-x",
+                               "c++",
+                               "-std=gnu++14",
+                               "-undef",
+                               "-nostdinc",
+                               "-w",
+                               "-",
+                               NULL};
+    ProcessResult result;
+    bool done =
+        msl_run_compiler(settings, arguments, text_of_buffer(&input), source, &result, error);
+    *preprocessed = buffer_take(&result.output);
+    process_result_free(&result);
+    buffer_free(&input);
+    return done;
+}
+
+bool msl_identify_compiler(const BackendSettings *settings, const char *flag, Buffer *identity,
+                           Error *error)
+{
+    /* Its predefined macros tell its version, and every feature of the processor that it uses. */
+    const char *arguments[] = {
+        settings->compiler.text, "-E", "-dM", "-x", "c++", "-std=c++20", "-", flag, NULL};
+    ProcessResult result;
+    bool works =
+        process_run(arguments, text_of(""), 30, &result, error) &&
+        (process_succeeded(&result) ||
+         FAIL(error, ERROR_NO_DEVICE, "%s does not work: %.*s", arguments[0],
+              (int)strcspn(buffer_text(&result.errors), "\n"), buffer_text(&result.errors)));
+    if (works) {
+        Text rest = text_of_buffer(&result.output);
+        buffer_append(identity, rest.data, rest.size);
+    } else {
+        error_set(error, ERROR_NO_DEVICE,
+                  "it needs a C++ compiler (%s); " COMPILER_REMEDY
+                  " or set 'compiler' in metald.conf, then run 'metalctl stop'",
+                  error_message(error));
+    }
+    process_result_free(&result);
+    return works;
+}

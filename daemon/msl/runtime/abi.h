@@ -1,0 +1,84 @@
+/* What the daemon and a compiled kernel agree on. It is read as C, as C++ and by NVRTC, so it
+ * includes nothing. */
+#ifndef METALD_ABI_H
+#define METALD_ABI_H
+
+/* A launch is a LaunchGeometry, then a slot for each parameter that takes a value. A slot is a
+ * pointer (or an offset into threadgroup memory), padded to LAUNCH_SLOT_SIZE. For a parameter
+ * passed by value, LAUNCH_VALUE_SIZE more bytes follow, which count if the pointer is null. */
+enum {
+    LAUNCH_SLOT_SIZE = 16,
+    LAUNCH_VALUE_SIZE = 112
+};
+
+typedef struct LaunchGeometry {
+    unsigned threads[3];
+    unsigned group_size[3];
+    unsigned groups[3];
+    unsigned first_group[3]; /* where a grid needs several launches */
+} LaunchGeometry;
+
+/* What a CPU thread lends to the groups that it runs. */
+enum {
+    CPU_MAX_GROUP_SIZE = 1024,
+    CPU_FIBER_STACK_SIZE = 256 * 1024
+};
+
+typedef struct CpuScratch {
+    char *threadgroup_memory;
+    char *fiber_stacks; /* one for each thread of a group; null unless the kernel synchronises */
+} CpuScratch;
+
+/* The compiler works out a kernel's types and leaves them in the binary as rows. The first row
+ * is found by its marker, and its `count` is that of the rows after it. */
+enum {
+    TABLE_MARKER_0 = 0x6174656d,
+    TABLE_MARKER_1 = 0x7420646c,
+    TABLE_MARKER_2 = 0x656c6261
+};
+
+typedef enum TableRowKind {
+    ROW_GROUP_LIMIT, /* count: from [[max_total_threads_per_threadgroup]], or 0 */
+    ROW_POSITION,    /* count: its axes */
+    ROW_PARAMETER,   /* offset: its index; count: flags. The rows of its type follow. */
+    ROW_SCALAR,      /* count: a TableScalar */
+    ROW_ATOMIC,      /* the same */
+    ROW_VECTOR,      /* count: its elements. The element's rows follow. */
+    ROW_MATRIX,      /* the same, for columns */
+    ROW_ARRAY,       /* the same */
+    ROW_STRUCT,      /* count: its members. Their rows follow. */
+    ROW_OPAQUE,
+    ROW_POINTER,
+    ROW_VOID
+} TableRowKind;
+
+typedef enum TableScalar {
+    SCALAR_BOOL,
+    SCALAR_SIGNED,
+    SCALAR_UNSIGNED,
+    SCALAR_FLOAT,
+    SCALAR_BFLOAT
+} TableScalar;
+
+enum {
+    ROW_WRITABLE = 1,
+    ROW_REFERENCE = 2,
+    ROW_BY_VALUE = 4,
+    ROW_DISABLED = 8
+};
+
+enum {
+    TABLE_NO_INDEX = 0x7fffffff
+};
+
+typedef struct TableRow {
+    unsigned kind;
+    unsigned name;   /* of a struct, as the number of a token; of a parameter, its position */
+    unsigned member; /* the number of a token, where the type is that of a member */
+    unsigned offset;
+    unsigned size;
+    unsigned alignment;
+    unsigned count;
+} TableRow;
+
+#endif

@@ -1,0 +1,43 @@
+// The runtime for NVIDIA GPUs, and a kernel's entry point there.
+#pragma once
+
+#include "cuda_target.hpp"
+
+#include "simd.hpp"
+#include "table.hpp"
+
+namespace metald {
+
+// Every block has the full size. In an edge group the threads that exist are the block's first,
+// so that they fill whole warps as in Metal, and the others leave at once.
+template <class Program>
+METALD_INLINE void run_thread(const Launch<Program> &launch, char *threadgroup_memory)
+{
+    const LaunchGeometry &geometry = launch.geometry;
+    Triple first = Triple::of(geometry.first_group);
+    Triple group = {first.x + blockIdx.x, first.y + blockIdx.y, first.z + blockIdx.z};
+    Triple size = size_of_group(geometry, group);
+    Triple local = {threadIdx.x, threadIdx.y, threadIdx.z};
+    if (Program::synchronizes && (size.x != blockDim.x || size.y != blockDim.y)) {
+        local = size.point((local.z * blockDim.y + local.y) * blockDim.x + local.x);
+    }
+    if (local.x < size.x && local.y < size.y && local.z < size.z) {
+        Program::call(Program::load(launch.slots, threadgroup_memory),
+                      Thread::in_group(geometry, group, size, local));
+    }
+}
+
+} // namespace metald
+
+extern __shared__ __align__(32) char metald_threadgroup_memory[];
+
+// The bound holds registers to what a group of that size may have, so that any such group runs.
+#define METALD_ENTRY(Program)                                                                      \
+    extern "C" {                                                                                   \
+    __device__ metald::TableOf<Program> metald_table = metald::table_of<Program>();                \
+    __global__ void __launch_bounds__(Program::group_limit ? Program::group_limit : 1024)          \
+        metald_entry(const __grid_constant__ metald::Launch<Program> launch)                       \
+    {                                                                                              \
+        metald::run_thread<Program>(launch, metald_threadgroup_memory);                            \
+    }                                                                                              \
+    }

@@ -1,0 +1,116 @@
+// Type traits and the scalar types. No system header is included anywhere in the runtime: NVRTC
+// has none, and they would multiply the time of a compile.
+#pragma once
+
+#define METALD_INLINE inline __attribute__((always_inline))
+
+namespace metald {
+
+using uchar = unsigned char;
+using ushort = unsigned short;
+using uint = unsigned int;
+using ulong = unsigned long;
+
+template <class T>
+struct Identity {
+    using type = T;
+};
+
+template <class A, class B>
+constexpr bool is_same = false;
+template <class T>
+constexpr bool is_same<T, T> = true;
+
+template <class T, class... Choices>
+constexpr bool is_one_of = (is_same<T, Choices> || ...);
+
+template <bool Condition, class Yes, class No>
+struct Choose : Identity<Yes> {};
+
+template <class Yes, class No>
+struct Choose<false, Yes, No> : Identity<No> {};
+
+template <class T>
+struct Unqualify : Identity<T> {};
+
+template <class T>
+struct Unqualify<const T> : Identity<T> {};
+
+template <class T>
+struct Unqualify<volatile T> : Identity<T> {};
+
+template <class T>
+struct Unqualify<const volatile T> : Identity<T> {};
+template <class T>
+using Unqualified = typename Unqualify<T>::type;
+
+template <class T>
+constexpr bool is_const = is_same<T, const T>;
+
+template <int Bytes>
+using Bits =
+    typename Choose<Bytes == 1, uchar,
+                    typename Choose<Bytes == 2, ushort,
+                                    typename Choose<Bytes == 4, uint, ulong>::type>::type>::type;
+
+template <class To, class From>
+METALD_INLINE constexpr To bit_cast(From value)
+{
+    static_assert(sizeof(To) == sizeof(From), "as_type needs types of the same size");
+    return __builtin_bit_cast(To, value);
+}
+
+constexpr float infinity()
+{
+    return bit_cast<float>(0x7f800000U);
+}
+
+constexpr float not_a_number()
+{
+    return bit_cast<float>(0x7fc00000U);
+}
+
+struct HalfFormat;
+struct BrainFormat;
+template <class Format>
+struct Narrow;
+using half = Narrow<HalfFormat>;
+using bfloat = Narrow<BrainFormat>;
+
+template <class T>
+concept Integer = is_one_of<T, bool, char, signed char, uchar, short, ushort, int, uint, long,
+                            ulong, long long, unsigned long long>;
+template <class T>
+concept NarrowFloat = is_one_of<T, half, bfloat>;
+template <class T>
+concept Floating = is_same<T, float> || NarrowFloat<T>;
+template <class T>
+concept Enumeration = __is_enum(T);
+template <class T>
+concept Scalar = Integer<T> || Floating<T> || Enumeration<T>;
+
+template <class T>
+constexpr bool is_signed =
+    Floating<T> || is_one_of<T, char, signed char, short, int, long, long long>;
+
+// Metal's conversion from float: it saturates and NaN gives 0, where C++ leaves both undefined.
+template <class To, class From>
+METALD_INLINE constexpr To convert(From value)
+{
+    if constexpr (Floating<From> && Integer<To> && !is_same<To, bool>) {
+        constexpr To highest = To(Bits<sizeof(To)>(~0UL) >> (is_signed<To> ? 1 : 0));
+        constexpr To lowest = To(~highest);
+        float real = value;
+        if (real >= float(highest)) {
+            return highest;
+        }
+        if (real <= float(lowest)) {
+            return lowest;
+        }
+        return real == real ? To(real) : To(0);
+    } else {
+        return To(value);
+    }
+}
+
+} // namespace metald

@@ -1,0 +1,250 @@
+// The names of Metal's types, and its small utilities.
+//
+// The user's source and `metal` both live in metald_source, which hides CUDA's own float4, min
+// and the like. Diagnostics drop that name again.
+#pragma once
+
+#include "matrix.hpp"
+
+namespace metald {
+
+template <class T>
+struct Atomic {
+    T value;
+};
+
+template <class T, ulong N>
+struct Array {
+    T elements[N];
+
+    METALD_INLINE constexpr T &operator[](ulong index)
+    {
+        return elements[index];
+    }
+
+    METALD_INLINE constexpr const T &operator[](ulong index) const
+    {
+        return elements[index];
+    }
+
+    METALD_INLINE constexpr T *data()
+    {
+        return elements;
+    }
+
+    METALD_INLINE constexpr const T *data() const
+    {
+        return elements;
+    }
+
+    METALD_INLINE constexpr T *begin()
+    {
+        return elements;
+    }
+
+    METALD_INLINE constexpr const T *begin() const
+    {
+        return elements;
+    }
+
+    METALD_INLINE constexpr T *end()
+    {
+        return elements + N;
+    }
+
+    METALD_INLINE constexpr const T *end() const
+    {
+        return elements + N;
+    }
+
+    static constexpr ulong size()
+    {
+        return N;
+    }
+};
+
+} // namespace metald
+
+namespace metald_source {
+
+using metald::bfloat;
+using metald::half;
+using metald::uchar;
+using metald::uint;
+using metald::ulong;
+using metald::ushort;
+using int8_t = signed char;
+using uint8_t = uchar;
+using int16_t = short;
+using uint16_t = ushort;
+using int32_t = int;
+using uint32_t = uint;
+using int64_t = long;
+using uint64_t = ulong;
+using size_t = ulong;
+using ptrdiff_t = long;
+using intptr_t = long;
+using uintptr_t = ulong;
+
+// The simd_ and vector_ forms are those of <simd/simd.h>, for headers shared with C.
+#define METALD_VECTOR_NAMES(T, N)                                                                  \
+    using T##N = metald::Vector<T, N>;                                                             \
+    using packed_##T##N = metald::Vector<T, N, true>;                                              \
+    using simd_##T##N = T##N;                                                                      \
+    using vector_##T##N = T##N;                                                                    \
+    namespace metal {                                                                              \
+    using metald_source::T##N;                                                                     \
+    using metald_source::packed_##T##N;                                                            \
+    }
+
+#define METALD_VECTORS(T)                                                                          \
+    METALD_VECTOR_NAMES(T, 2) METALD_VECTOR_NAMES(T, 3) METALD_VECTOR_NAMES(T, 4)
+
+METALD_VECTORS(bool)
+METALD_VECTORS(char)
+METALD_VECTORS(uchar)
+METALD_VECTORS(short)
+METALD_VECTORS(ushort)
+METALD_VECTORS(int)
+METALD_VECTORS(uint)
+METALD_VECTORS(long)
+METALD_VECTORS(ulong)
+METALD_VECTORS(half)
+METALD_VECTORS(bfloat)
+METALD_VECTORS(float)
+
+#define METALD_MATRIX_NAMES(T, C, R)                                                               \
+    using simd_##T##C##x##R = metald::Matrix<T, C, R>;                                             \
+    using matrix_##T##C##x##R = metald::Matrix<T, C, R>;                                           \
+    namespace metal {                                                                              \
+    using T##C##x##R = metald::Matrix<T, C, R>;                                                    \
+    }
+
+#define METALD_MATRICES(T, C)                                                                      \
+    METALD_MATRIX_NAMES(T, C, 2) METALD_MATRIX_NAMES(T, C, 3) METALD_MATRIX_NAMES(T, C, 4)
+
+METALD_MATRICES(float, 2)
+METALD_MATRICES(float, 3)
+METALD_MATRICES(float, 4)
+METALD_MATRICES(half, 2)
+METALD_MATRICES(half, 3)
+METALD_MATRICES(half, 4)
+
+template <class To, class From>
+METALD_INLINE constexpr To as_type(From value)
+{
+    return metald::bit_cast<To>(value);
+}
+
+namespace metal {
+
+using metald_source::as_type;
+
+template <class T, int N>
+using vec = metald::Vector<T, N>;
+template <class T, int N>
+using packed_vec = metald::Vector<T, N, true>;
+template <class T, int Columns, int Rows = Columns>
+using matrix = metald::Matrix<T, Columns, Rows>;
+template <class T, ulong N>
+using array = metald::Array<T, N>;
+
+template <class T, T Value>
+struct integral_constant {
+    static constexpr T value = Value;
+};
+
+using true_type = integral_constant<bool, true>;
+using false_type = integral_constant<bool, false>;
+
+template <bool Condition, class T = void>
+struct enable_if {};
+
+template <class T>
+struct enable_if<true, T> : metald::Identity<T> {};
+template <bool Condition, class T = void>
+using enable_if_t = typename enable_if<Condition, T>::type;
+
+template <bool Condition, class Yes, class No>
+using conditional = metald::Choose<Condition, Yes, No>;
+template <bool Condition, class Yes, class No>
+using conditional_t = typename conditional<Condition, Yes, No>::type;
+
+template <class A, class B>
+constexpr bool is_same_v = metald::is_same<A, B>;
+
+template <class A, class B>
+struct is_same : integral_constant<bool, is_same_v<A, B>> {};
+
+template <class T>
+struct numeric_limits;
+
+template <metald::Integer T>
+struct numeric_limits<T> {
+    static constexpr bool is_integer = true;
+    static constexpr bool is_signed = metald::is_signed<T>;
+    static constexpr bool has_infinity = false;
+    static constexpr int digits = metald::is_same<T, bool> ? 1 : sizeof(T) * 8 - is_signed;
+
+    static constexpr T max()
+    {
+        return T(~0UL >> (64 - digits));
+    }
+
+    static constexpr T min()
+    {
+        return is_signed ? T(~0UL << (digits % 64)) : T(0);
+    }
+
+    static constexpr T lowest()
+    {
+        return min();
+    }
+};
+
+template <metald::Floating T>
+struct numeric_limits<T> {
+    static constexpr bool is_integer = false;
+    static constexpr bool is_signed = true;
+    static constexpr bool has_infinity = true;
+    static constexpr int digits = is_same_v<T, float> ? 24 : is_same_v<T, half> ? 11 : 8;
+
+    static constexpr T infinity()
+    {
+        return metald::infinity();
+    }
+
+    static constexpr T quiet_NaN()
+    {
+        return metald::not_a_number();
+    }
+
+    static constexpr T max()
+    {
+        return as_type<T>(
+            metald::Bits<sizeof(T)>(as_type<metald::Bits<sizeof(T)>>(infinity()) - 1));
+    }
+
+    static constexpr T min()
+    {
+        return is_same_v<T, half> ? 0x1p-14F : 0x1p-126F;
+    }
+
+    static constexpr T lowest()
+    {
+        return -max();
+    }
+
+    static constexpr T epsilon()
+    {
+        return 1.0F / float(1U << (digits - 1));
+    }
+};
+
+} // namespace metal
+
+namespace simd {
+using namespace metal;
+}
+
+} // namespace metald_source

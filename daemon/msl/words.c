@@ -1,0 +1,182 @@
+#include "daemon/msl/rewrite.h"
+
+#define ASSIGNMENTS "= += -= *= /= %= &= |= ^= <<= >>="
+
+/* Metal is C++14, and these are plain names there. */
+#define LATER_KEYWORDS "concept requires consteval constinit char8_t co_await co_return co_yield"
+
+#define UNSUPPORTED_TEMPLATES                                                                      \
+    "texture1d texture1d_array texture2d texture2d_array texture2d_ms texture3d texturecube "      \
+    "texturecube_array texture_buffer depth2d depth2d_array depthcube simdgroup_matrix "           \
+    "imageblock intersector tensor visible_function_table"
+
+/* The attributes among these would be ignored without a word. */
+#define UNSUPPORTED_NAMES                                                                          \
+    "simdgroup_float8x8 simdgroup_half8x8 simdgroup_bfloat8x8 raytracing ray_data object_data "    \
+    "threadgroup_imageblock ext_vector_type __ext_vector_type__ vector_size __vector_size__"
+
+static bool uses_only(Text text, const char *letters)
+{
+    for (size_t index = 0; index < text.size; index++) {
+        if (!strchr(letters, text.data[index])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool is_swizzle_name(Text name)
+{
+    return name.size >= 2 && name.size <= 4 && (uses_only(name, "xyzw") || uses_only(name, "rgba"));
+}
+
+void write_swizzle_letters(Text name, Buffer *out)
+{
+    buffer_append_text(out, "::metald::Letters<");
+    for (size_t index = 0; index < name.size; index++) {
+        buffer_printf(out, "%s'%c'", index > 0 ? ", " : "", name.data[index]);
+    }
+    buffer_append_text(out, ">");
+}
+
+static void rewrite_swizzle(Draft *draft, size_t index)
+{
+    const Tokens *tokens = draft->tokens;
+    bool is_member =
+        token_is_one_of(tokens, index - 1, ". ->") && !token_is_one_of(tokens, index - 2, "{ ,");
+    if (!is_member || token_is(tokens, index + 1, "(")) {
+        return;
+    }
+    Buffer letters = {0};
+    write_swizzle_letters(token_text(tokens, index), &letters);
+    draft_replace(draft, index, "metald_%s(%s())",
+                  token_is_one_of(tokens, index + 1, ASSIGNMENTS) ? "write" : "read",
+                  buffer_text(&letters));
+    buffer_free(&letters);
+}
+
+/* The size of a floating literal without its suffix, or 0 for an integer. */
+static size_t floating_digits(Text text)
+{
+    bool is_hexadecimal = text_starts_with(text, "0x") || text_starts_with(text, "0X");
+    const char *marks = is_hexadecimal ? "pP" : ".eE";
+    size_t mark = 0;
+    while (mark < text.size && !strchr(marks, text.data[mark])) {
+        mark++;
+    }
+    if (mark == text.size) {
+        return 0;
+    }
+    size_t size = mark + 1;
+    while (size < text.size && strchr("0123456789'.eE+-", text.data[size])) {
+        size++;
+    }
+    return size;
+}
+
+static bool rewrite_number(Draft *draft, size_t index, Error *error)
+{
+    Text text = token_text(draft->tokens, index);
+    Text digits = {text.data, floating_digits(text)};
+    Text suffix = text_from(text, digits.size);
+    if (digits.size == 0 || text_is_one_of(suffix, "f F")) {
+        return true;
+    }
+    if (suffix.size == 0) {
+        draft_replace(draft, index, "%.*sf", TEXT_ARGS(digits));
+    } else if (text_is_one_of(suffix, "h H")) {
+        draft_replace(draft, index, "(::metald::half(%.*sf))", TEXT_ARGS(digits));
+    } else if (text_is_one_of(suffix, "bf BF")) {
+        draft_replace(draft, index, "(::metald::bfloat(%.*sf))", TEXT_ARGS(digits));
+    } else {
+        return FAIL_AT(draft->tokens, index, error, "'%.*s' is not a float, half or bfloat literal",
+                       TEXT_ARGS(text));
+    }
+    return true;
+}
+
+static bool is_unsupported(const Tokens *tokens, size_t index)
+{
+    if (token_is(tokens, index + 1, "<") && token_is_one_of(tokens, index, UNSUPPORTED_TEMPLATES)) {
+        return true;
+    }
+    return token_is_one_of(tokens, index, UNSUPPORTED_NAMES) ||
+           (token_is(tokens, index, "sampler") && token_is_word(tokens, index + 1));
+}
+
+static bool rewrite_word(Draft *draft, size_t index, Error *error)
+{
+    const Tokens *tokens = draft->tokens;
+    Text word = token_text(tokens, index);
+    if (text_is(word, "double")) {
+        return FAIL_AT(tokens, index, error, "'double' is not supported in Metal; use float");
+    }
+    if (is_unsupported(tokens, index)) {
+        return FAIL_AT(tokens, index, error, "'%.*s' is not supported on this device",
+                       TEXT_ARGS(word));
+    }
+    if (text_is_one_of(word, LATER_KEYWORDS)) {
+        draft_replace(draft, index, "%.*s_", TEXT_ARGS(word));
+    } else if (is_swizzle_name(word)) {
+        rewrite_swizzle(draft, index);
+    }
+    return true;
+}
+
+/* The user's global namespace is metald_source. */
+static void rewrite_global_qualifier(Draft *draft, size_t index)
+{
+    const Tokens *tokens = draft->tokens;
+    bool follows_name =
+        token_is_word(tokens, index - 1) &&
+        !token_is_one_of(
+            tokens, index - 1,
+            "return else case using namespace const typename device constant thread threadgroup");
+    bool follows_type =
+        token_is_one_of(tokens, index - 1, "> >> )") && !tokens->items[index].follows_space;
+    if (!follows_name && !follows_type) {
+        draft_replace(draft, index, "::metald_source::");
+    }
+}
+
+static void rewrite_pragma(Draft *draft, size_t index)
+{
+    Text text = token_text(draft->tokens, index);
+    bool is_clang_loop = text_find(text, "clang loop") != SIZE_MAX;
+    if (is_clang_loop && text_find(text, "unroll(full)") != SIZE_MAX) {
+        draft_replace(draft, index, "#pragma unroll");
+    } else if (is_clang_loop ||
+               (text_find(text, "pack") == SIZE_MAX && text_find(text, "unroll") == SIZE_MAX)) {
+        draft_drop(draft, (Span){index, index + 1});
+    }
+}
+
+static bool rewrite_token(Draft *draft, size_t index, Error *error)
+{
+    const Tokens *tokens = draft->tokens;
+    TokenKind kind = tokens->items[index].kind;
+    if (kind == TOKEN_NUMBER) {
+        return rewrite_number(draft, index, error);
+    }
+    if (kind == TOKEN_WORD) {
+        return rewrite_word(draft, index, error);
+    }
+    if (kind == TOKEN_PRAGMA) {
+        rewrite_pragma(draft, index);
+    } else if (token_is(tokens, index, "::")) {
+        rewrite_global_qualifier(draft, index);
+    } else if (token_starts_attribute(tokens, index) && !token_is(tokens, index + 2, "gnu")) {
+        draft_drop(draft, (Span){index, token_skip(tokens, index)});
+    }
+    return true;
+}
+
+bool rewrite_words(Draft *draft, Error *error)
+{
+    for (size_t index = 1; index < draft->tokens->end; index++) {
+        if (draft_is_untouched(draft, index) && !rewrite_token(draft, index, error)) {
+            return false;
+        }
+    }
+    return true;
+}

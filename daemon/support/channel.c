@@ -1,0 +1,247 @@
+#include "daemon/support/channel.h"
+
+#include "daemon/support/memory.h"
+#include "daemon/support/offload.h"
+#include "proto/inbox.h"
+#include "proto/list.h"
+#include "proto/socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+/* Small messages are joined up to this size, so that many replies cost one system call. */
+#define JOINED_SIZE (64 * KIB)
+
+typedef struct Segment {
+    ListNode node;
+    Buffer bytes;
+    size_t sent;
+    int descriptor;
+} Segment;
+
+struct Channel {
+    uv_poll_t watcher;
+    int socket;
+    int watched_events;
+    uint64_t frame_limit;
+    const ChannelEvents *events;
+    void *context;
+    Inbox inbox;
+    List segments;
+    size_t unsent;
+    bool is_paused;
+    bool is_delivering;
+    bool input_ended;
+    bool output_failed;
+    bool is_closed; /* or broken: either way it is silent */
+};
+
+static void on_ready(uv_poll_t *watcher, int status, int events);
+
+static void update_watcher(Channel *channel)
+{
+    int events = (channel->is_paused || channel->input_ended ? 0 : UV_READABLE) |
+                 (channel->segments.first ? UV_WRITABLE : 0);
+    if (!channel->is_closed && events != channel->watched_events) {
+        channel->watched_events = events;
+        uv_poll_start(&channel->watcher, events, on_ready);
+    }
+}
+
+static void report_end(Channel *channel, ChannelEnd end, const Error *cause)
+{
+    channel->input_ended = true;
+    if (end == CHANNEL_BROKEN) {
+        channel->is_closed = true;
+        uv_poll_stop(&channel->watcher);
+    }
+    channel->events->on_end(channel->context, end, cause);
+}
+
+static void deliver_frames(Channel *channel)
+{
+    if (channel->is_delivering) {
+        return;
+    }
+    channel->is_delivering = true;
+    ScanResult scan = SCAN_COMPLETE;
+    Error error = {0};
+    while (scan == SCAN_COMPLETE && !channel->is_paused && !channel->input_ended &&
+           !channel->is_closed) {
+        Buffer frame;
+        scan = inbox_next(&channel->inbox, channel->frame_limit, &frame, &error);
+        if (scan == SCAN_COMPLETE) {
+            channel->events->on_frame(channel->context, &frame);
+        } else if (scan == SCAN_REFUSED) {
+            report_end(channel, CHANNEL_REFUSED, &error);
+        }
+    }
+    error_clear(&error);
+    channel->is_delivering = false;
+}
+
+static bool peer_has_gone(const Channel *channel)
+{
+    struct pollfd state = {.fd = channel->socket, .events = POLLOUT};
+    return poll(&state, 1, 0) > 0 && (state.revents & (POLLHUP | POLLERR));
+}
+
+static bool receive(Channel *channel)
+{
+    Receipt receipt = inbox_receive(&channel->inbox, channel->socket);
+    Error error = {0};
+    if (receipt == RECEIVE_FAILED && errno == ENOMEM) {
+        error_set(&error, ERROR_OUT_OF_MEMORY,
+                  "the daemon has no memory for a message of this size");
+    } else if (channel->events->refuses_descriptors && channel->inbox.descriptors.size > 0) {
+        error_set(&error, ERROR_BAD_REQUEST,
+                  "the daemon takes no descriptors; it makes shared memory itself");
+    } else if (receipt == RECEIVED_END && channel->inbox.bytes.size > 0 &&
+               !peer_has_gone(channel)) {
+        error_set(&error, ERROR_BAD_REQUEST, "the input ended in the middle of a message");
+    }
+    if (error.code) {
+        report_end(channel, CHANNEL_REFUSED, &error);
+    } else if (receipt == RECEIVED_DATA) {
+        deliver_frames(channel);
+    } else if (receipt != RECEIVED_NOTHING) {
+        report_end(channel,
+                   receipt == RECEIVED_END && !peer_has_gone(channel) ? CHANNEL_INPUT_ENDED
+                                                                      : CHANNEL_BROKEN,
+                   NULL);
+    }
+    error_clear(&error);
+    return receipt == RECEIVED_DATA && !channel->input_ended && !channel->is_closed;
+}
+
+static void free_first_segment(Channel *channel)
+{
+    Segment *segment = LIST_ITEM(list_shift(&channel->segments), Segment, node);
+    if (segment->descriptor >= 0) {
+        close(segment->descriptor);
+    }
+    offload_free(channel->watcher.loop, &segment->bytes);
+    free(segment);
+}
+
+void channel_flush(Channel *channel)
+{
+    while (channel->segments.first && !channel->output_failed) {
+        Segment *segment = LIST_ITEM(channel->segments.first, Segment, node);
+        size_t size = segment->bytes.size - segment->sent;
+        ssize_t count = socket_send(channel->socket, segment->bytes.data + segment->sent, size,
+                                    segment->sent == 0 ? segment->descriptor : -1);
+        channel->output_failed = count < 0;
+        if (count <= 0) {
+            break;
+        }
+        segment->sent += (size_t)count;
+        channel->unsent -= (size_t)count;
+        /* After a part of a large message, the other clients get their turn. */
+        if ((size_t)count < size) {
+            break;
+        }
+        free_first_segment(channel);
+    }
+    update_watcher(channel);
+}
+
+static void on_ready(uv_poll_t *watcher, int status, int events)
+{
+    Channel *channel = watcher->data;
+    if (status == 0 && (events & UV_WRITABLE)) {
+        channel_flush(channel);
+    }
+    if (status < 0 || channel->output_failed) {
+        report_end(channel, CHANNEL_BROKEN, NULL);
+        return;
+    }
+    if ((events & UV_WRITABLE) && channel->events->on_sent) {
+        channel->events->on_sent(channel->context);
+    }
+    if ((events & UV_READABLE) && !channel->is_closed && !channel->is_paused &&
+        !channel->input_ended) {
+        receive(channel);
+    }
+    update_watcher(channel);
+}
+
+Channel *channel_open(uv_loop_t *loop, int socket, uint64_t frame_limit,
+                      const ChannelEvents *events, void *context)
+{
+    Channel *channel = NEW(Channel);
+    *channel = (Channel){
+        .socket = socket, .frame_limit = frame_limit, .events = events, .context = context};
+    uv_poll_init(loop, &channel->watcher, socket);
+    channel->watcher.data = channel;
+    update_watcher(channel);
+    return channel;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    Channel *channel = handle->data;
+    close(channel->socket);
+    while (channel->segments.first) {
+        free_first_segment(channel);
+    }
+    offload_free(handle->loop, &channel->inbox.bytes);
+    inbox_free(&channel->inbox);
+    free(channel);
+}
+
+void channel_close(Channel *channel)
+{
+    channel->is_closed = true;
+    uv_close((uv_handle_t *)&channel->watcher, on_closed);
+}
+
+bool channel_send(Channel *channel, Buffer *message, int descriptor)
+{
+    Segment *last = LIST_ITEM(channel->segments.last, Segment, node);
+    int copy = descriptor >= 0 ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0) : -1;
+    bool is_sound = !message->failed && (descriptor < 0 || copy >= 0);
+    channel->unsent += is_sound ? message->size : 0;
+    if (is_sound && descriptor < 0 && last && last->bytes.size + message->size <= JOINED_SIZE &&
+        buffer_reserve(&last->bytes, message->size)) {
+        buffer_append(&last->bytes, message->data, message->size);
+    } else if (is_sound) {
+        Segment *segment = NEW(Segment);
+        *segment = (Segment){.bytes = buffer_take(message), .descriptor = copy};
+        list_append(&channel->segments, &segment->node);
+    } else if (copy >= 0) {
+        close(copy);
+    }
+    buffer_free(message);
+    return is_sound;
+}
+
+size_t channel_unsent(const Channel *channel)
+{
+    return channel->unsent;
+}
+
+void channel_pause(Channel *channel, bool paused)
+{
+    if (channel->is_paused != paused) {
+        channel->is_paused = paused;
+        deliver_frames(channel);
+        update_watcher(channel);
+    }
+}
+
+void channel_drain(Channel *channel)
+{
+    /* Reading goes on although writing has failed, or the watcher has seen an error. */
+    channel->is_closed = false;
+    channel->input_ended = false;
+    while (receive(channel)) {
+    }
+}
+
+int channel_take_descriptor(Channel *channel)
+{
+    return inbox_take_descriptor(&channel->inbox);
+}

@@ -1,0 +1,169 @@
+#include "daemon/support/config.h"
+
+#include "daemon/support/threads.h"
+
+#include <errno.h>
+#include <ini.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* With fewer, polling takes cores from the client and the kernel. */
+#define FEWEST_CORES_FOR_POLLING 6
+
+#define YEAR_SECONDS (365 * 24 * 3600)
+
+typedef enum KeyKind {
+    KEY_TEXT,
+    KEY_COUNT,
+    KEY_SIZE,
+    KEY_SECONDS
+} KeyKind;
+
+typedef struct Key {
+    const char *name;
+    KeyKind kind;
+    size_t offset;
+    uint64_t least;
+    uint64_t most;
+} Key;
+
+static const Key keys[] = {
+    {"device", KEY_TEXT, offsetof(Config, device), 0, 0},
+    {"timeout", KEY_SECONDS, offsetof(Config, timeout), 0, 0},
+    {"compile_timeout", KEY_SECONDS, offsetof(Config, backend.compile_timeout), 0, 0},
+    {"history_rows", KEY_COUNT, offsetof(Config, history_rows), 1, INT64_MAX},
+    {"cache_size", KEY_SIZE, offsetof(Config, backend.cache_size), 0, INT64_MAX},
+    {"max_message_size", KEY_SIZE, offsetof(Config, max_message_size), 64 * KIB, INT64_MAX},
+    {"max_memory", KEY_SIZE, offsetof(Config, max_memory), MIB, INT64_MAX},
+    {"poll_microseconds", KEY_COUNT, offsetof(Config, poll_microseconds), 0, 100000},
+    {"cpu_threads", KEY_COUNT, offsetof(Config, backend.cpu_threads), 0, 4096},
+    {"compiler", KEY_TEXT, offsetof(Config, backend.compiler), 0, 0},
+    {"nvrtc", KEY_TEXT, offsetof(Config, backend.nvrtc), 0, 0},
+};
+
+typedef struct Reading {
+    Config *config;
+    Text rest;
+    int line;
+    Error *error;
+} Reading;
+
+static bool parse_amount(const Key *key, const char *value, uint64_t *amount, Error *error)
+{
+    static const char *const units[] = {"B", "K KiB", "M MiB", "G GiB", "T TiB"};
+    Text digits = {value, strspn(value, "0123456789")};
+    Text unit = text_trim(text_of(value + digits.size));
+    size_t power = 0;
+    while (unit.size > 0 && power < COUNT_OF(units) && !text_is_one_of(unit, units[power])) {
+        power++;
+    }
+    if (!text_to_uint(digits, amount) || power == COUNT_OF(units) ||
+        (unit.size > 0 && key->kind != KEY_SIZE)) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "'%s' takes %s, not '%s'", key->name,
+                    key->kind == KEY_SIZE ? "a size such as 512 MiB" : "a whole number", value);
+    }
+    if (__builtin_mul_overflow(*amount, (uint64_t)1 << (10 * power), amount) ||
+        *amount < key->least || *amount > key->most) {
+        return FAIL(error, ERROR_BAD_ARGUMENT,
+                    "'%s' must be from %" PRIu64 " to %" PRIu64 ", not %s", key->name, key->least,
+                    key->most, value);
+    }
+    return true;
+}
+
+static bool parse_seconds(const Key *key, const char *value, double *seconds, Error *error)
+{
+    char *end;
+    *seconds = strtod(value, &end);
+    return (*end == '\0' && *seconds > 0 && *seconds <= YEAR_SECONDS) ||
+           FAIL(error, ERROR_BAD_ARGUMENT, "'%s' takes a positive number of seconds, not '%s'",
+                key->name, value);
+}
+
+static bool set_key(Config *config, const char *name, const char *value, Error *error)
+{
+    for (const Key *key = keys; key < keys + COUNT_OF(keys); key++) {
+        void *field = (char *)config + key->offset;
+        if (strcmp(key->name, name) != 0) {
+            continue;
+        }
+        if (key->kind == KEY_TEXT) {
+            return path_format(field, "%s", value);
+        }
+        return key->kind == KEY_SECONDS ? parse_seconds(key, value, field, error)
+                                        : parse_amount(key, value, field, error);
+    }
+    error_set(error, ERROR_BAD_ARGUMENT, "unknown key '%s'; the keys are", name);
+    for (size_t index = 0; index < COUNT_OF(keys); index++) {
+        buffer_printf(&error->message, "%s %s", index > 0 ? "," : "", keys[index].name);
+    }
+    return false;
+}
+
+static int on_entry(void *context, const char *section, const char *name, const char *value)
+{
+    Reading *reading = context;
+    if (section[0]) {
+        return FAIL(reading->error, ERROR_BAD_ARGUMENT,
+                    "'%s' is under [%s], but the file has no sections", name, section);
+    }
+    return set_key(reading->config, name, value, reading->error);
+}
+
+/* Lines are trimmed, or inih would join an indented one to the value before it. */
+static char *next_line(char *room, int size, void *context)
+{
+    Reading *reading = context;
+    Text line;
+    if (reading->error->code || !text_next_line(&reading->rest, &line)) {
+        return NULL;
+    }
+    reading->line++;
+    line = text_trim(line);
+    line.size = text_starts_with(line, "#") ? 0 : line.size;
+    if (line.size + 3 > (size_t)size || memchr(line.data, '\0', line.size)) {
+        error_set(reading->error, ERROR_BAD_ARGUMENT,
+                  "the line is not UTF-8 text of at most %d bytes", size - 3);
+        return NULL;
+    }
+    memcpy(room, line.data, line.size);
+    room[line.size] = '\0';
+    return room;
+}
+
+static void set_defaults(Config *config, const Paths *paths)
+{
+    *config = (Config){
+        .timeout = 60,
+        .history_rows = 100000,
+        .max_message_size = 2 * GIB,
+        .max_memory = physical_memory() / 4 * 3,
+        .poll_microseconds = available_cores() >= FEWEST_CORES_FOR_POLLING ? 100 : 0,
+        .backend = {.cache_folder = paths->cache_folder,
+                    .compiler = {"c++"},
+                    .cache_size = 512 * MIB,
+                    .compile_timeout = 120},
+    };
+}
+
+bool config_load(Config *config, const Paths *paths, Error *error)
+{
+    set_defaults(config, paths);
+    Buffer file = {0};
+    if (!buffer_read_file(&file, paths->config.text, MIB)) {
+        int cause = errno;
+        buffer_free(&file);
+        return cause == ENOENT ||
+               FAIL(error, ERROR_SYSTEM, "cannot read %s: %s", paths->config.text, strerror(cause));
+    }
+    Reading reading = {config, text_without_byte_order_mark(text_of_buffer(&file)), 0, error};
+    int bad_line = ini_parse_stream(next_line, &reading, on_entry, &reading);
+    if (bad_line != 0 && (!error->code || bad_line < reading.line)) {
+        error_set(error, ERROR_BAD_ARGUMENT, "expected 'key = value'");
+    }
+    if (error->code) {
+        error_prefix(error, "%s:%d: ", paths->config.text, bad_line > 0 ? bad_line : reading.line);
+    }
+    buffer_free(&file);
+    return !error->code;
+}

@@ -1,0 +1,88 @@
+#include "daemon/support/files.h"
+
+#include "proto/paths.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool make_folders(const char *path)
+{
+    if (mkdir(path, 0700) == 0 || errno == EEXIST) {
+        return true;
+    }
+    Path parent;
+    if (errno != ENOENT || !path_format(&parent, "%s", path)) {
+        return false;
+    }
+    path_to_folder(&parent);
+    return strcmp(parent.text, path) != 0 && make_folders(parent.text) &&
+           (mkdir(path, 0700) == 0 || errno == EEXIST);
+}
+
+bool files_make_private_folder(const char *path, Error *error)
+{
+    struct stat status;
+    if (!make_folders(path) || stat(path, &status) != 0) {
+        return FAIL(error, ERROR_SYSTEM, "cannot make the folder %s: %s", path, strerror(errno));
+    }
+    if (!S_ISDIR(status.st_mode)) {
+        return FAIL(error, ERROR_SYSTEM, "%s is not a folder", path);
+    }
+    if (status.st_uid != geteuid() || (status.st_mode & S_ISVTX)) {
+        return FAIL(
+            error, ERROR_SYSTEM,
+            "the folder %s belongs to another user or to everyone; metald needs one of its own",
+            path);
+    }
+    if ((status.st_mode & 077) && chmod(path, 0700) != 0) {
+        return FAIL(error, ERROR_SYSTEM, "cannot make %s private: %s", path, strerror(errno));
+    }
+    return true;
+}
+
+static bool write_all(int descriptor, Text rest)
+{
+    while (rest.size > 0) {
+        ssize_t count = write(descriptor, rest.data, smaller(rest.size, GIB));
+        if (count < 0 && errno != EINTR) {
+            return false;
+        }
+        rest = text_from(rest, count < 0 ? 0 : (size_t)count);
+    }
+    return true;
+}
+
+static void sync_folder_of(const char *path)
+{
+    Path folder;
+    path_format(&folder, "%s", path);
+    path_to_folder(&folder);
+    int descriptor = open(folder.text, O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+}
+
+bool files_write(const char *path, Text contents, bool durable, Error *error)
+{
+    Path temporary;
+    path_format(&temporary, "%s.XXXXXX", path);
+    int descriptor = mkostemp(temporary.text, O_CLOEXEC);
+    bool written = descriptor >= 0 && write_all(descriptor, contents) &&
+                   (!durable || fsync(descriptor) == 0) && rename(temporary.text, path) == 0;
+    if (!written) {
+        error_set(error, ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
+        unlink(temporary.text);
+    } else if (durable) {
+        sync_folder_of(path);
+    }
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    return written;
+}
