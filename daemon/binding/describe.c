@@ -1,0 +1,84 @@
+#include "daemon/binding/describe.h"
+
+#include "daemon/binding/layout.h"
+
+static void append_declaration(const Signature *signature, const Parameter *parameter, Buffer *out)
+{
+    const char *qualifier = parameter->kind == PARAMETER_THREADGROUP ? "threadgroup "
+                            : parameter->flags & PARAMETER_WRITABLE  ? ""
+                                                                     : "const ";
+    buffer_printf(out, "%s%s %c%s", qualifier, parameter_type(signature, parameter)->name,
+                  parameter->flags & PARAMETER_REFERENCE ? '&' : '*', parameter->name);
+}
+
+void describe_signature(Text kernel, const Signature *signature, Buffer *out)
+{
+    buffer_printf(out, "%.*s(", TEXT_ARGS(kernel));
+    const char *separator = "";
+    for (size_t index = 0; index < signature->parameter_count; index++) {
+        if (!(signature->parameters[index].flags & PARAMETER_DISABLED)) {
+            buffer_append_text(out, separator);
+            append_declaration(signature, &signature->parameters[index], out);
+            separator = ", ";
+        }
+    }
+    buffer_append_text(out, ")");
+}
+
+/* A flat list with paths such as "items[0].mass", which no depth of nesting makes too deep. */
+static void list_members(const Type *type, uint32_t offset, Buffer *path, Container *members)
+{
+    size_t stem = path->size;
+    if (type->kind == TYPE_ARRAY) {
+        buffer_append_text(path, stem > 0 ? "[0]" : "");
+        list_members(type_first_child(type), offset, path, members);
+    }
+    for (const Type *member = type_first_child(type);
+         type->kind == TYPE_STRUCT && member < type_next_sibling(type);
+         member = type_next_sibling(member)) {
+        buffer_truncate(path, stem);
+        buffer_printf(path, "%s%s", stem > 0 ? "." : "", member->member);
+        Container map = encode_map(list_entry(members));
+        encode_string(map_entry(&map, "name"), buffer_text(path));
+        encode_string(map_entry(&map, "type"), member->name);
+        encode_uint(map_entry(&map, "offset"), offset + member->offset);
+        encode_uint(map_entry(&map, "size"), member->size);
+        list_members(member, offset + member->offset, path, members);
+    }
+}
+
+static void describe_parameter(const Signature *signature, const Parameter *parameter, Buffer *out)
+{
+    const Type *type = parameter_type(signature, parameter);
+    Container map = encode_map(out);
+    encode_string(map_entry(&map, "name"), parameter->name);
+    encode_string(map_entry(&map, "kind"),
+                  parameter->kind == PARAMETER_BUFFER ? "buffer" : "threadgroup");
+    encode_uint(map_entry(&map, "index"), parameter->index);
+    encode_string(map_entry(&map, "type"), type->name);
+    encode_bool(map_entry(&map, "writable"), parameter->flags & PARAMETER_WRITABLE);
+    encode_bool(map_entry(&map, "reference"), parameter->flags & PARAMETER_REFERENCE);
+    encode_bool(map_entry(&map, "enabled"), !(parameter->flags & PARAMETER_DISABLED));
+    encode_uint(map_entry(&map, "size"), type->size);
+    encode_uint(map_entry(&map, "alignment"), type->alignment);
+    Container members = encode_list(map_entry(&map, "members"));
+    Buffer path = {0};
+    list_members(type, 0, &path, &members);
+    buffer_free(&path);
+}
+
+void describe_kernel(Text kernel, const Signature *signature, Container *map)
+{
+    Buffer text = {0};
+    describe_signature(kernel, signature, &text);
+    encode_text(map_entry(map, "name"), kernel);
+    encode_string(map_entry(map, "signature"), buffer_text(&text));
+    encode_uint(map_entry(map, "max_group_size"), signature->max_group_size);
+    encode_bool(map_entry(map, "uses_threadgroup_memory"), signature->uses_threadgroup_memory);
+    encode_string(map_entry(map, "missing_constants"), buffer_text(&signature->missing_constants));
+    encode_list_of(map_entry(map, "parameters"), signature->parameter_count);
+    for (size_t index = 0; index < signature->parameter_count; index++) {
+        describe_parameter(signature, &signature->parameters[index], map->out);
+    }
+    buffer_free(&text);
+}

@@ -1,0 +1,10 @@
+/* A kernel's signature for people: in error messages, and in the reply to `kernels`. */
+#pragma once
+
+#include "daemon/backends/signature.h"
+
+/* Such as "add(const float *a, float *result)". */
+void describe_signature(Text kernel, const Signature *signature, Buffer *out);
+
+/* Adds the entries that docs/protocol.md lists for a kernel. */
+void describe_kernel(Text kernel, const Signature *signature, Container *map);

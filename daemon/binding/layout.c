@@ -1,0 +1,185 @@
+#include "daemon/binding/layout.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+#define MEMBERS_SHOWN 16
+
+static Type scalar_types[DTYPE_COUNT];
+
+static void make_scalar_types(void)
+{
+    for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+        uint32_t size = (uint32_t)dtype_size(dtype);
+        scalar_types[dtype] =
+            (Type){TYPE_SCALAR, dtype, size, size, .span = 1, .name = (char *)dtype_name(dtype),
+                   .member = ""};
+    }
+}
+
+const Type *type_of_dtype(Dtype dtype)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_scalar_types);
+    return &scalar_types[dtype];
+}
+
+const Type *type_leaf(const Type *type)
+{
+    while (type_is_sequence(type)) {
+        type = type_first_child(type);
+    }
+    return type;
+}
+
+bool type_append_axes(const Type *type, Shape *shape)
+{
+    for (; type_is_sequence(type); type = type_first_child(type)) {
+        if (shape->rank == MAX_RANK) {
+            return false;
+        }
+        shape->extents[shape->rank++] = type->count;
+    }
+    return true;
+}
+
+bool type_is_dense(const Type *type)
+{
+    for (; type_is_sequence(type); type = type_first_child(type)) {
+        if (type->size != type->count * type_first_child(type)->size) {
+            return false;
+        }
+    }
+    return type->kind == TYPE_SCALAR;
+}
+
+bool type_contains(const Type *type, TypeKind kind)
+{
+    for (uint32_t index = 0; index < type->span; index++) {
+        if (type[index].kind == kind) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool refuse_raw_size(uint64_t size, const Type *type, Error *error)
+{
+    error_set(error, ERROR_BAD_ARGUMENT,
+              "%" PRIu64 " bytes are not a whole number of %s, whose size is %u", size, type->name,
+              type->size);
+    const Type *member = type_first_child(type);
+    for (uint32_t index = 0;
+         type->kind == TYPE_STRUCT && index < smaller(type->count, MEMBERS_SHOWN); index++) {
+        buffer_printf(&error->message, "%s %s %s at offset %u", index > 0 ? "," : ", with",
+                      member->name, member->member, member->offset);
+        member = type_next_sibling(member);
+    }
+    return false;
+}
+
+static bool measure_raw(const Value *value, Layout *layout, Error *error)
+{
+    const Type *type = layout->type;
+    uint64_t inner = dtype_size(value->dtype);
+    uint64_t size = shape_count(&value->shape) * inner;
+    if (size % type->size != 0) {
+        return refuse_raw_size(size, type, error);
+    }
+    /* Where the last axes make up one element, the others keep their meaning. */
+    Shape elements = value->shape;
+    while (elements.rank > 0 && inner < type->size) {
+        inner *= elements.extents[--elements.rank];
+    }
+    layout->form = FORM_RAW;
+    layout->elements = inner == type->size ? elements : (Shape){1, {size / type->size}};
+    return true;
+}
+
+static bool refuse(const Value *value, const Type *type, const char *reason, Error *error)
+{
+    error_set(error, ERROR_BAD_ARGUMENT, "%s", "");
+    value_describe(value, &error->message);
+    buffer_printf(&error->message, " does not fit %s: %s", type->name, reason);
+    return false;
+}
+
+static bool measure_axes(const Value *value, Layout *layout, Error *error)
+{
+    const Shape *shape = &value->shape;
+    Shape inner = {0};
+    bool fits = type_append_axes(layout->type, &inner) && shape->rank >= inner.rank &&
+                memcmp(shape->extents + shape->rank - inner.rank, inner.extents,
+                       inner.rank * sizeof inner.extents[0]) == 0;
+    /* A flat list is unambiguous only where there is no padding that it might or might not have. */
+    bool is_flat = shape->rank == 1 && shape->extents[0] % shape_count(&inner) == 0 &&
+                   (type_is_dense(layout->type) || shape->extents[0] == 0);
+    if (fits) {
+        layout->elements = *shape;
+        layout->elements.rank -= inner.rank;
+    } else if (is_flat) {
+        layout->elements = (Shape){1, {shape->extents[0] / shape_count(&inner)}};
+    } else {
+        refuse(value, layout->type, "its shape must end in ", error);
+        buffer_append_text(&error->message, shape_text(&inner).text);
+    }
+    return fits || is_flat;
+}
+
+static bool check_form(const Value *value, const Layout *layout, Error *error)
+{
+    const Type *type = layout->type;
+    if (layout->form == FORM_RAW) {
+        return refuse(value, type, "its layout is not known, so it must come as raw bytes", error);
+    }
+    if (value->has_dtype && layout->form == FORM_STRUCTS) {
+        return refuse(value, type, "structs come as maps, or as raw bytes", error);
+    }
+    if (value->kind == VALUE_ARRAY && !type_is_dense(type)) {
+        return refuse(value, type,
+                      "that has padding, and an array is never repacked; bind it as raw if it has "
+                      "the padding too",
+                      error);
+    }
+    if (value->kind != VALUE_DATA && value->has_dtype && value->dtype != type_leaf(type)->dtype) {
+        return refuse(value, type,
+                      value->array ? "an array is never converted"
+                                   : "an output has the kernel's own type",
+                      error);
+    }
+    return true;
+}
+
+static bool measure_elements(const Value *value, Layout *layout, Error *error)
+{
+    if (value->as_raw) {
+        return measure_raw(value, layout, error);
+    }
+    if (value->kind != VALUE_ZEROS || value->has_dtype) {
+        return check_form(value, layout, error) && measure_axes(value, layout, error);
+    }
+    layout->elements = value->shape;
+    return type_append_axes(layout->type, &layout->shape) ||
+           refuse(value, layout->type, "together they have too many axes", error);
+}
+
+bool layout_measure(const Value *value, const Type *type, Layout *layout, Error *error)
+{
+    if (type_contains(type, TYPE_POINTER)) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "%s holds pointers, which cannot be bound",
+                    type->name);
+    }
+    /* Anything passes as its bytes to void *. */
+    if (type->kind == TYPE_VOID) {
+        type = type_of_dtype(value->kind == VALUE_ZEROS && !value->has_dtype
+                                 ? DTYPE_UINT8
+                                 : value_natural_dtype(value));
+    }
+    Form form = type_contains(type, TYPE_OPAQUE)       ? FORM_RAW
+                : type_leaf(type)->kind == TYPE_SCALAR ? FORM_NUMBERS
+                                                       : FORM_STRUCTS;
+    *layout = (Layout){.form = form, .type = type, .shape = value->shape};
+    return measure_elements(value, layout, error) &&
+           (shape_bytes(&layout->elements, type->size, &layout->size) ||
+            refuse(value, type, "it would be too large", error));
+}

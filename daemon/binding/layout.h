@@ -1,0 +1,35 @@
+/* How a value's shape falls into a parameter's elements. Nothing here looks at the data. */
+#pragma once
+
+#include "daemon/backends/signature.h"
+#include "daemon/binding/value.h"
+
+typedef enum Form {
+    FORM_NUMBERS, /* travels as a typed array */
+    FORM_STRUCTS, /* as maps */
+    FORM_RAW
+} Form;
+
+typedef struct Layout {
+    Form form;
+    const Type *type; /* of one element */
+    Shape elements;   /* a vector or a struct is one */
+    Shape shape;      /* as the client sees it, with the axes inside an element */
+    uint64_t size;    /* in the kernel's memory */
+} Layout;
+
+bool layout_measure(const Value *value, const Type *type, Layout *layout, Error *error);
+
+/* Lives for ever. */
+const Type *type_of_dtype(Dtype dtype);
+
+/* What is inside all vectors, matrices and arrays. */
+const Type *type_leaf(const Type *type);
+
+/* The axes of those vectors, matrices and arrays, after any that `shape` has. */
+bool type_append_axes(const Type *type, Shape *shape);
+
+/* Whether it is nothing but numbers of one dtype, with no padding. */
+bool type_is_dense(const Type *type);
+
+bool type_contains(const Type *type, TypeKind kind);

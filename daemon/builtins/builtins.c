@@ -1,0 +1,79 @@
+#include "daemon/builtins/planner.h"
+
+#include "daemon/jobs/device.h"
+#include "daemon/support/embedded.h"
+
+const Builtin *const builtins[] = {&builtin_add, &builtin_sum, NULL};
+
+const Builtin *builtin_find(Text name, Error *error)
+{
+    for (const Builtin *const *builtin = builtins; *builtin; builtin++) {
+        if (text_is(name, (*builtin)->name)) {
+            return *builtin;
+        }
+    }
+    error_set(error, ERROR_UNKNOWN_KERNEL,
+              "there is no built-in '%.*s', and no source was given (-f FILE); the built-ins are",
+              TEXT_ARGS(name));
+    for (const Builtin *const *builtin = builtins; *builtin; builtin++) {
+        buffer_printf(&error->message, "%s %s", builtin == builtins ? "" : ",", (*builtin)->name);
+    }
+    return NULL;
+}
+
+Source *builtin_source(const Builtin *builtin)
+{
+    static Source *sources[COUNT_OF(builtins)];
+    size_t index = 0;
+    while (builtins[index] != builtin) {
+        index++;
+    }
+    if (!sources[index]) {
+        Buffer text = {0};
+        embedded_append(&text, builtin->file);
+        sources[index] = source_create(text_of_buffer(&text));
+        buffer_free(&text);
+    }
+    return sources[index];
+}
+
+/* A value without a name takes the first parameter that has none yet. */
+static bool match_value(Planner *planner, const Value *value, Error *error)
+{
+    const char *const *names = planner->builtin->parameters;
+    for (size_t index = 0; index < MAX_BUILTIN_PARAMETERS && names[index]; index++) {
+        if (value->name.size > 0 ? !text_is(value->name, names[index])
+                                 : planner->arguments[index] != NULL) {
+            continue;
+        }
+        if (planner->arguments[index]) {
+            return FAIL(error, ERROR_BAD_ARGUMENT, "'%s' is given twice", names[index]);
+        }
+        planner->arguments[index] = value;
+        return true;
+    }
+    if (value->name.size == 0) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "there are too many arguments");
+    }
+    return FAIL(error, ERROR_BAD_ARGUMENT, "there is no parameter '%.*s'", TEXT_ARGS(value->name));
+}
+
+bool builtin_plan(const Builtin *builtin, Plan *plan, const Values *values, Error *error)
+{
+    Planner planner = {.builtin = builtin, .plan = plan, .device = &plan->job->device->info};
+    for (int by_name = 1; by_name >= 0; by_name--) {
+        for (size_t index = 0; index < values->count; index++) {
+            if ((values->items[index].name.size > 0) == by_name &&
+                !match_value(&planner, &values->items[index], error)) {
+                return false;
+            }
+        }
+    }
+    for (size_t index = 0; index < builtin->required; index++) {
+        if (!planner.arguments[index]) {
+            return FAIL(error, ERROR_BAD_ARGUMENT, "no value was given for '%s'",
+                        builtin->parameters[index]);
+        }
+    }
+    return builtin->plan(&planner, error);
+}

@@ -1,0 +1,52 @@
+/* What a built-in's planner works with. Parameters are numbered as in its Builtin. */
+#pragma once
+
+#include "daemon/backends/backend.h"
+#include "daemon/builtins/builtins.h"
+
+struct Planner {
+    const Builtin *builtin;
+    Plan *plan;
+    const DeviceInfo *device;
+    const Value *arguments[MAX_BUILTIN_PARAMETERS]; /* NULL where none was given */
+};
+
+extern const Builtin builtin_add;
+extern const Builtin builtin_sum;
+
+typedef struct Operand {
+    size_t parameter;
+    Dtype dtype; /* as the kernel sees it */
+    Shape shape;
+    Binding binding; /* set by planner_input or planner_output */
+} Operand;
+
+/* The type and shape of an array argument. */
+bool planner_operand(const Planner *planner, size_t parameter, Operand *operand, Error *error);
+
+/* `streamed` says that the kernels touch each byte once, in order. An output is written whole. */
+bool planner_input(Planner *planner, Operand *operand, bool streamed, Error *error);
+bool planner_output(Planner *planner, Operand *operand, bool streamed, Error *error);
+
+bool planner_temporary(Planner *planner, uint64_t size, Binding *binding, Error *error);
+
+/* For a `constant T &` parameter. */
+Binding planner_value(Planner *planner, const void *data, size_t size);
+
+/* For a `constant T *` parameter. */
+bool planner_table(Planner *planner, const void *data, size_t size, Binding *binding, Error *error);
+
+#define MAX_BUILTIN_BINDINGS 6
+
+typedef struct Dispatch {
+    const char *kernel;
+    const char *defines;
+    uint64_t threads;
+    uint32_t group_size; /* a power of two */
+    Binding bindings[MAX_BUILTIN_BINDINGS];
+    size_t binding_count;
+} Dispatch;
+
+/* A grid's axis has 32 bits, so this may take several steps. The kernel's last parameter, after
+ * the bindings, is `constant ulong &first`: the number of the step's first thread. */
+void planner_dispatch(Planner *planner, const Dispatch *dispatch);

@@ -1,0 +1,256 @@
+#include "daemon/history/database.h"
+
+#include "daemon/support/log.h"
+#include "daemon/support/memory.h"
+#include "proto/paths.h"
+
+#include <inttypes.h>
+#include <sqlite3.h>
+#include <stdio.h>
+
+#define BUSY_MILLISECONDS 1000
+
+/* The schema's version is the number of these that have run. Add to the end; change none. */
+static const char *const migrations[] = {
+    "CREATE TABLE jobs ("
+    "job INTEGER PRIMARY KEY, time_us INTEGER, pid INTEGER, "
+    "threads_x INTEGER, threads_y INTEGER, threads_z INTEGER, "
+    "group_x INTEGER, group_y INTEGER, group_z INTEGER, compiled INTEGER, "
+    "queue_ns INTEGER, compile_ns INTEGER, transfer_ns INTEGER, run_ns INTEGER, "
+    "client TEXT, kernel TEXT, source_hash TEXT, device TEXT, arguments TEXT, "
+    "state TEXT, error_code TEXT, error TEXT)",
+};
+
+struct Database {
+    sqlite3 *connection;
+    sqlite3_stmt *insert;
+    sqlite3_stmt *trim;
+    sqlite3_stmt *select;
+    uint64_t most_rows;
+    uint64_t row_count;
+    uint64_t last_job;
+    int status; /* of the first failure */
+};
+
+static bool check(Database *database, int status, Error *error)
+{
+    if (status == SQLITE_OK || status == SQLITE_DONE || status == SQLITE_ROW) {
+        return true;
+    }
+    database->status = status;
+    return FAIL(error, ERROR_SYSTEM, "%s",
+                database->connection ? sqlite3_errmsg(database->connection)
+                                     : sqlite3_errstr(status));
+}
+
+static bool execute(Database *database, const char *sql, Error *error)
+{
+    return check(database, sqlite3_exec(database->connection, sql, NULL, NULL, NULL), error);
+}
+
+static bool prepare(Database *database, const char *sql, sqlite3_stmt **statement, Error *error)
+{
+    return check(database, sqlite3_prepare_v2(database->connection, sql, -1, statement, NULL),
+                 error);
+}
+
+static bool read_number(Database *database, const char *sql, uint64_t *number, Error *error)
+{
+    sqlite3_stmt *statement = NULL;
+    bool was_read = prepare(database, sql, &statement, error) &&
+                    check(database, sqlite3_step(statement), error);
+    *number = was_read ? (uint64_t)sqlite3_column_int64(statement, 0) : 0;
+    sqlite3_finalize(statement);
+    return was_read;
+}
+
+static bool migrate(Database *database, Error *error)
+{
+    uint64_t version;
+    if (!read_number(database, "PRAGMA user_version", &version, error)) {
+        return false;
+    }
+    if (version > COUNT_OF(migrations)) {
+        return FAIL(error, ERROR_SYSTEM,
+                    "a later metald wrote it (schema %" PRIu64 ", and this one knows %zu)", version,
+                    COUNT_OF(migrations));
+    }
+    bool sound = execute(database,
+                         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA "
+                         "journal_size_limit = 4194304",
+                         error);
+    for (; sound && version < COUNT_OF(migrations); version++) {
+        Buffer sql = {0};
+        buffer_printf(&sql, "BEGIN; %s; PRAGMA user_version = %" PRIu64 "; COMMIT",
+                      migrations[version], version + 1);
+        sound = execute(database, buffer_text(&sql), error);
+        buffer_free(&sql);
+    }
+    return sound;
+}
+
+static bool prepare_statements(Database *database, Error *error)
+{
+    Buffer names = {0};
+    Buffer marks = {0};
+    for (size_t column = 0; column < ROW_NUMBER_COUNT + ROW_TEXT_COUNT; column++) {
+        const char *separator = column > 0 ? ", " : "";
+        buffer_printf(&names, "%s%s", separator,
+                      column < ROW_NUMBER_COUNT ? row_number_names[column]
+                                                : row_text_names[column - ROW_NUMBER_COUNT]);
+        buffer_printf(&marks, "%s?", separator);
+    }
+    Buffer insert = {0};
+    Buffer select = {0};
+    buffer_printf(&insert, "INSERT INTO jobs (%s) VALUES (%s)", buffer_text(&names),
+                  buffer_text(&marks));
+    buffer_printf(&select,
+                  "SELECT %s FROM jobs WHERE job BETWEEN ? AND ? ORDER BY job DESC LIMIT ?",
+                  buffer_text(&names));
+    bool prepared =
+        prepare(database, buffer_text(&insert), &database->insert, error) &&
+        prepare(database, buffer_text(&select), &database->select, error) &&
+        prepare(database,
+                "DELETE FROM jobs WHERE job IN (SELECT job FROM jobs ORDER BY job LIMIT ?)",
+                &database->trim, error);
+    buffer_free(&names);
+    buffer_free(&marks);
+    buffer_free(&insert);
+    buffer_free(&select);
+    return prepared;
+}
+
+static bool connect_to(Database *database, const char *path, Error *error)
+{
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    return check(database, sqlite3_open_v2(path, &database->connection, flags, NULL), error) &&
+           check(database, sqlite3_busy_timeout(database->connection, BUSY_MILLISECONDS), error) &&
+           migrate(database, error) && prepare_statements(database, error) &&
+           read_number(database, "SELECT count(*) FROM jobs", &database->row_count, error) &&
+           read_number(database, "SELECT max(job) FROM jobs", &database->last_job, error);
+}
+
+static void disconnect(Database *database)
+{
+    sqlite3_finalize(database->insert);
+    sqlite3_finalize(database->trim);
+    sqlite3_finalize(database->select);
+    sqlite3_close(database->connection);
+    *database = (Database){.most_rows = database->most_rows};
+}
+
+static bool set_aside(const char *path, const Error *cause)
+{
+    static const char *const suffixes[] = {"-wal", "-shm", ""};
+    uint64_t stamp = clock_ns(CLOCK_REALTIME) / 1000000;
+    bool moved = false;
+    Path target;
+    for (size_t index = 0; index < COUNT_OF(suffixes); index++) {
+        Path source;
+        moved = path_format(&source, "%s%s", path, suffixes[index]) &&
+                path_format(&target, "%s.corrupt-%" PRIu64 "%s", path, stamp, suffixes[index]) &&
+                rename(source.text, target.text) == 0;
+    }
+    if (moved) {
+        log_line("the history was corrupt (%s), and is now %s", error_message(cause), target.text);
+    }
+    return moved;
+}
+
+Database *database_open(const char *path, uint64_t most_rows, Error *error)
+{
+    Database *database = NEW(Database);
+    database->most_rows = most_rows;
+    if (connect_to(database, path, error)) {
+        return database;
+    }
+    bool is_corrupt = database->status == SQLITE_CORRUPT || database->status == SQLITE_NOTADB;
+    disconnect(database);
+    if (is_corrupt && set_aside(path, error) && connect_to(database, path, error)) {
+        error_clear(error);
+        return database;
+    }
+    database_close(database);
+    return NULL;
+}
+
+void database_close(Database *database)
+{
+    if (database) {
+        disconnect(database);
+    }
+    free(database);
+}
+
+uint64_t database_last_job(const Database *database)
+{
+    return database->last_job;
+}
+
+static bool run_to_end(Database *database, sqlite3_stmt *statement, Error *error)
+{
+    bool done = check(database, sqlite3_step(statement), error);
+    sqlite3_reset(statement);
+    return done;
+}
+
+static bool insert_row(Database *database, const Row *row, Error *error)
+{
+    for (int column = 0; column < ROW_NUMBER_COUNT; column++) {
+        sqlite3_bind_int64(database->insert, 1 + column, (sqlite3_int64)row->numbers[column]);
+    }
+    for (int column = 0; column < ROW_TEXT_COUNT; column++) {
+        Text text = row->texts[column];
+        sqlite3_bind_text(database->insert, 1 + ROW_NUMBER_COUNT + column,
+                          text.size > 0 ? text.data : NULL, (int)text.size, SQLITE_STATIC);
+    }
+    return run_to_end(database, database->insert, error);
+}
+
+bool database_add(Database *database, const List *rows, Error *error)
+{
+    uint64_t count = database->row_count + rows->count;
+    bool sound = execute(database, "BEGIN IMMEDIATE", error);
+    LIST_EACH(node, rows) {
+        sound = sound && insert_row(database, LIST_ITEM(node, Row, node), error);
+    }
+    if (sound && count > database->most_rows) {
+        sqlite3_bind_int64(database->trim, 1, (sqlite3_int64)(count - database->most_rows));
+        sound = run_to_end(database, database->trim, error);
+    }
+    sound = sound && execute(database, "COMMIT", error);
+    if (sound) {
+        database->row_count = smaller(count, database->most_rows);
+    } else {
+        sqlite3_exec(database->connection, "ROLLBACK", NULL, NULL, NULL);
+    }
+    return sound;
+}
+
+static Row *copy_selected_row(sqlite3_stmt *select)
+{
+    Row row = {0};
+    for (int column = 0; column < ROW_NUMBER_COUNT; column++) {
+        row.numbers[column] = (uint64_t)sqlite3_column_int64(select, column);
+    }
+    for (int column = 0; column < ROW_TEXT_COUNT; column++) {
+        row.texts[column] =
+            text_of((const char *)sqlite3_column_text(select, ROW_NUMBER_COUNT + column));
+    }
+    return row_copy(&row);
+}
+
+bool database_read(Database *database, uint64_t job, uint64_t limit, List *rows, Error *error)
+{
+    sqlite3_bind_int64(database->select, 1, (sqlite3_int64)smaller(job, INT64_MAX));
+    sqlite3_bind_int64(database->select, 2,
+                       (sqlite3_int64)smaller(job ? job : INT64_MAX, INT64_MAX));
+    sqlite3_bind_int64(database->select, 3, (sqlite3_int64)smaller(limit, INT64_MAX));
+    int status;
+    while ((status = sqlite3_step(database->select)) == SQLITE_ROW) {
+        list_append(rows, &copy_selected_row(database->select)->node);
+    }
+    bool was_read = check(database, status, error);
+    sqlite3_reset(database->select);
+    return was_read;
+}

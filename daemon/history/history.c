@@ -1,0 +1,167 @@
+#include "daemon/history/history.h"
+
+#include "daemon/history/database.h"
+#include "daemon/support/log.h"
+#include "daemon/support/memory.h"
+
+#include <inttypes.h>
+#include <uv.h>
+
+/* How long a row waits for others to share its transaction, and so the most that a crash loses. */
+#define BATCH_NS 50000000
+
+/* Beyond this the oldest waiting rows are dropped, rather than letting memory grow. */
+#define MOST_WAITING_ROWS 200000
+
+struct History {
+    const char *path;
+    uint64_t most_rows;
+    uint64_t last_job;
+    uv_thread_t thread;
+
+    uv_mutex_t database_lock; /* taken before `lock`, and never on the loop's thread */
+    Database *database;
+    List unwritten;
+
+    uv_mutex_t lock;
+    uv_cond_t changed;
+    List waiting;
+    bool is_closing;
+    Error problem;
+    uint64_t dropped;
+};
+
+static void publish_outcome(History *history, Error *error, uint64_t dropped)
+{
+    if (error->code) {
+        error_prefix(error, "cannot write %s: ", history->path);
+    }
+    uv_mutex_lock(&history->lock);
+    bool is_news = error->code != history->problem.code;
+    error_clear(&history->problem);
+    history->problem = *error;
+    history->dropped += dropped;
+    uv_mutex_unlock(&history->lock);
+    if (is_news) {
+        log_line("%s", error->code ? error_message(error) : "the history is being written again");
+    }
+}
+
+/* With the database's lock. Rows that cannot be written are tried again with the next batch. */
+static void write_waiting_rows(History *history)
+{
+    uv_mutex_lock(&history->lock);
+    List batch = history->waiting;
+    history->waiting = (List){0};
+    uv_mutex_unlock(&history->lock);
+    while (batch.first) {
+        list_append(&history->unwritten, list_shift(&batch));
+    }
+
+    Error error = {0};
+    if (!history->database) {
+        history->database = database_open(history->path, history->most_rows, &error);
+    }
+    if (history->database && history->unwritten.first &&
+        database_add(history->database, &history->unwritten, &error)) {
+        rows_free(&history->unwritten);
+    }
+    uint64_t dropped = 0;
+    for (; history->unwritten.count > MOST_WAITING_ROWS; dropped++) {
+        free(LIST_ITEM(list_shift(&history->unwritten), Row, node));
+    }
+    publish_outcome(history, &error, dropped);
+}
+
+static void write_in_batches(void *context)
+{
+    History *history = context;
+    for (bool is_last = false; !is_last;) {
+        uv_mutex_lock(&history->lock);
+        while (!history->waiting.first && !history->is_closing) {
+            uv_cond_wait(&history->changed, &history->lock);
+        }
+        if (!history->is_closing) {
+            uv_cond_timedwait(&history->changed, &history->lock, BATCH_NS);
+        }
+        is_last = history->is_closing;
+        uv_mutex_unlock(&history->lock);
+        uv_mutex_lock(&history->database_lock);
+        write_waiting_rows(history);
+        uv_mutex_unlock(&history->database_lock);
+    }
+}
+
+History *history_open(const char *path, uint64_t most_rows)
+{
+    History *history = NEW(History);
+    *history = (History){.path = path, .most_rows = most_rows};
+    uv_mutex_init(&history->database_lock);
+    uv_mutex_init(&history->lock);
+    uv_cond_init(&history->changed);
+    write_waiting_rows(history);
+    history->last_job = history->database ? database_last_job(history->database) : 0;
+    if (uv_thread_create(&history->thread, write_in_batches, history) != 0) {
+        out_of_memory();
+    }
+    return history;
+}
+
+void history_close(History *history)
+{
+    uv_mutex_lock(&history->lock);
+    history->is_closing = true;
+    uv_cond_signal(&history->changed);
+    uv_mutex_unlock(&history->lock);
+    uv_thread_join(&history->thread);
+    database_close(history->database);
+    rows_free(&history->unwritten);
+    error_clear(&history->problem);
+    uv_cond_destroy(&history->changed);
+    uv_mutex_destroy(&history->lock);
+    uv_mutex_destroy(&history->database_lock);
+    free(history);
+}
+
+uint64_t history_last_job(const History *history)
+{
+    return history->last_job;
+}
+
+void history_add(History *history, const Row *row)
+{
+    Row *copy = row_copy(row);
+    uv_mutex_lock(&history->lock);
+    list_append(&history->waiting, &copy->node);
+    if (history->waiting.count == 1) {
+        uv_cond_signal(&history->changed);
+    }
+    if (history->waiting.count > MOST_WAITING_ROWS) {
+        free(LIST_ITEM(list_shift(&history->waiting), Row, node));
+        history->dropped++;
+    }
+    uv_mutex_unlock(&history->lock);
+}
+
+bool history_read(History *history, uint64_t job, uint64_t limit, List *rows, Error *error)
+{
+    uv_mutex_lock(&history->database_lock);
+    write_waiting_rows(history);
+    if (history->problem.code) {
+        error_copy(error, &history->problem);
+    }
+    bool was_read = !error->code && database_read(history->database, job, limit, rows, error);
+    uv_mutex_unlock(&history->database_lock);
+    return was_read;
+}
+
+void history_describe_problem(History *history, Buffer *out)
+{
+    uv_mutex_lock(&history->lock);
+    buffer_append_text(out, error_message(&history->problem));
+    if (history->dropped > 0) {
+        buffer_printf(out, "%s%" PRIu64 " rows were dropped", history->problem.code ? "; " : "",
+                      history->dropped);
+    }
+    uv_mutex_unlock(&history->lock);
+}

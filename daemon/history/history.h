@@ -1,0 +1,29 @@
+/*
+ * The history of jobs. A thread of its own writes rows in batches, and sleeps when there are
+ * none. If the database fails, jobs go on: rows wait in memory up to a limit, and the problem
+ * shows in `status`. Call these on the loop's thread, except for history_read.
+ */
+#pragma once
+
+#include "daemon/history/row.h"
+
+typedef struct History History;
+
+/* Blocks. `path` must outlive it. */
+History *history_open(const char *path, uint64_t most_rows);
+
+/* Writes what is left. */
+void history_close(History *history);
+
+/* The highest job number that the file held when it was opened. */
+uint64_t history_last_job(const History *history);
+
+/* Copies the row. */
+void history_add(History *history, const Row *row);
+
+/* Blocks, so it is for other threads. It sees every row that was added before. See database_read.
+ */
+bool history_read(History *history, uint64_t job, uint64_t limit, List *rows, Error *error);
+
+/* Appends why rows are not being written, if they are not. */
+void history_describe_problem(History *history, Buffer *out);

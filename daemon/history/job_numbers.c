@@ -1,0 +1,78 @@
+#include "daemon/history/job_numbers.h"
+
+#include "daemon/support/files.h"
+#include "daemon/support/log.h"
+#include "daemon/support/offload.h"
+
+#include <inttypes.h>
+
+#define FORMAT_LINE "metald job counter 1"
+#define BLOCK 10000
+
+static void write_file(const JobNumbers *numbers, uint64_t highest)
+{
+    Buffer text = {0};
+    Error error = {0};
+    buffer_printf(&text, FORMAT_LINE "\n%" PRIu64 "\n", highest);
+    if (!files_write(numbers->path, text_of_buffer(&text), true, &error)) {
+        log_line("%s; job numbers may repeat after a crash", error_message(&error));
+    }
+    error_clear(&error);
+    buffer_free(&text);
+}
+
+static uint64_t read_file(const char *path)
+{
+    Buffer file = {0};
+    uint64_t highest = 0;
+    if (buffer_read_file(&file, path, KIB)) {
+        Text rest = text_of_buffer(&file);
+        Text line;
+        if (!text_next_line(&rest, &line) || !text_is(line, FORMAT_LINE) ||
+            !text_to_uint(text_trim(rest), &highest) || highest > INT64_MAX / 2) {
+            log_line("%s is damaged, so job numbers go on from the history", path);
+            highest = 0;
+        }
+    }
+    buffer_free(&file);
+    return highest;
+}
+
+static void write_reservation(void *context)
+{
+    JobNumbers *numbers = context;
+    uv_mutex_lock(&numbers->file_lock);
+    uint64_t wanted = numbers->wanted;
+    if (numbers->written < wanted) {
+        write_file(numbers, wanted);
+    }
+    numbers->written = wanted;
+    uv_mutex_unlock(&numbers->file_lock);
+}
+
+void job_numbers_open(JobNumbers *numbers, uv_loop_t *loop, const char *path, uint64_t last_known)
+{
+    uint64_t last = larger(read_file(path), last_known);
+    *numbers = (JobNumbers){.loop = loop, .path = path, .last = last, .wanted = last + BLOCK};
+    uv_mutex_init(&numbers->file_lock);
+    write_reservation(numbers);
+}
+
+uint64_t job_numbers_next(JobNumbers *numbers)
+{
+    if (numbers->wanted - ++numbers->last < BLOCK / 2) {
+        numbers->wanted += BLOCK;
+        offload(numbers->loop, UINT64_MAX, write_reservation, NULL, numbers);
+    }
+    /* Only a disk that stalls for thousands of jobs makes the loop wait. */
+    if (numbers->last > numbers->written) {
+        write_reservation(numbers);
+    }
+    return numbers->last;
+}
+
+void job_numbers_close(JobNumbers *numbers)
+{
+    write_file(numbers, numbers->last);
+    uv_mutex_destroy(&numbers->file_lock);
+}

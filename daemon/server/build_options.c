@@ -1,0 +1,120 @@
+#include "daemon/server/build_options.h"
+
+#include "daemon/server/libraries.h"
+#include "proto/directives.h"
+
+#define MOST_OPTIONS 4096
+
+/* `name` may have parameters, as in "TWICE(x)". */
+static bool add_define(Buffer *defines, Text name, Text value, Error *error)
+{
+    Text word = source_leading_word(name);
+    bool is_named =
+        text_is_identifier(word) && (word.size == name.size || name.data[word.size] == '(');
+    size_t start = defines->size;
+    buffer_printf(defines, "#define %.*s %.*s\n", TEXT_ARGS(name), TEXT_ARGS(value));
+    /* An open comment or a backslash at the end would swallow the source's first lines. */
+    Buffer probe = {0};
+    buffer_printf(&probe, "%sx", buffer_text(defines) + start);
+    Text rest = text_of_buffer(&probe);
+    SourceLine line;
+    bool is_one_line = source_next_line(&rest, &line) && rest.size == 1 && line.newlines == 1;
+    buffer_free(&probe);
+    return (is_named && is_one_line) ||
+           FAIL(error, ERROR_BAD_ARGUMENT, "the macro '%.*s' needs a name, and a value on one line",
+                TEXT_ARGS(name));
+}
+
+static bool add_listed_define(Buffer *defines, const Object *item, Error *error)
+{
+    Text text = object_text(item);
+    size_t equals = smaller(text_find(text, "="), text.size);
+    return add_define(defines, (Text){text.data, equals},
+                      equals < text.size ? text_from(text, equals + 1) : text_of("1"), error);
+}
+
+static bool add_mapped_define(Buffer *defines, const msgpack_object_kv *entry, Error *error)
+{
+    Number number;
+    if (object_number(&entry->val, &number)) {
+        return add_define(defines, object_text(&entry->key),
+                          text_of(number_text(number, DTYPE_FLOAT64).text), error);
+    }
+    if (object_is(&entry->val, MSGPACK_OBJECT_STR)) {
+        return add_define(defines, object_text(&entry->key), object_text(&entry->val), error);
+    }
+    return FAIL(error, ERROR_BAD_ARGUMENT, "the macro '%.*s' takes text or a number, not %s",
+                TEXT_ARGS(object_text(&entry->key)), object_description(&entry->val));
+}
+
+static bool read_defines(Buffer *defines, const Object *given, Error *error)
+{
+    bool sound = true;
+    for (size_t index = 0; sound && index < object_count(given); index++) {
+        sound = object_is(given, MSGPACK_OBJECT_MAP)
+                    ? add_mapped_define(defines, &given->via.map.ptr[index], error)
+                    : add_listed_define(defines, object_at(given, index), error);
+    }
+    return sound;
+}
+
+static bool add_constant(Buffer *constants, const msgpack_object_kv *entry, Error *error)
+{
+    bool is_list = object_is(&entry->val, MSGPACK_OBJECT_ARRAY);
+    size_t count = is_list ? object_count(&entry->val) : 1;
+    bool sound = count >= 1 && count <= 4 && object_text(&entry->key).size > 0;
+    encode_text(constants, object_text(&entry->key));
+    encode_list_of(constants, count);
+    for (size_t lane = 0; sound && lane < count; lane++) {
+        Number number = {0};
+        sound = object_number(is_list ? object_at(&entry->val, lane) : &entry->val, &number);
+        encode_number(constants, number);
+    }
+    return sound || FAIL(error, ERROR_BAD_ARGUMENT,
+                         "the constant '%.*s' needs a name, and a number or a list of up to four",
+                         TEXT_ARGS(object_text(&entry->key)));
+}
+
+static bool read_constants(Buffer *constants, const Object *given, Error *error)
+{
+    if (object_count(given) > 0) {
+        encode_map_of(constants, object_count(given));
+    }
+    bool sound = true;
+    for (size_t index = 0; sound && index < object_count(given); index++) {
+        sound = add_constant(constants, &given->via.map.ptr[index], error);
+    }
+    return sound;
+}
+
+bool build_options_read(BuildOptions *options, const Call *call, Error *error)
+{
+    const Object *math = call_field(call, "math");
+    const Object *defines = call_field(call, "defines");
+    const Object *constants = call_field(call, "constants");
+    *options = (BuildOptions){.fast_math = text_is(object_text(math), "fast")};
+    if (math && !text_is_one_of(object_text(math), "safe fast")) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "'math' is safe or fast, not '%.*s'",
+                    TEXT_ARGS(object_text(math)));
+    }
+    if (object_count(defines) + object_count(constants) > MOST_OPTIONS) {
+        return FAIL(error, ERROR_LIMIT, "there are more than %d macros and constants",
+                    MOST_OPTIONS);
+    }
+    return libraries_find_source(call, &options->source, error) &&
+           read_defines(&options->defines, defines, error) &&
+           read_constants(&options->constants, constants, error);
+}
+
+void build_options_free(BuildOptions *options)
+{
+    source_release(options->source);
+    buffer_free(&options->defines);
+    buffer_free(&options->constants);
+}
+
+PipelineSpec build_options_spec(const BuildOptions *options, Text kernel)
+{
+    return (PipelineSpec){options->source, kernel, text_of_buffer(&options->defines),
+                          text_of_buffer(&options->constants), options->fast_math};
+}

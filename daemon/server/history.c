@@ -1,0 +1,74 @@
+/* The method `history`: the stored rows, and those of the jobs that have not ended yet. */
+#include "daemon/server/methods.h"
+
+#include "daemon/server/run.h"
+#include "daemon/support/memory.h"
+#include "daemon/support/offload.h"
+
+typedef struct Query {
+    Call *call;
+    uint64_t job;
+    uint64_t limit;
+    List unfinished;
+} Query;
+
+static uint64_t first_job_of(const List *rows)
+{
+    return rows->first ? LIST_ITEM(rows->first, Row, node)->numbers[ROW_JOB] : 0;
+}
+
+static void drop_first(List *rows)
+{
+    free(LIST_ITEM(list_shift(rows), Row, node));
+}
+
+/* On another thread. A job that ended meanwhile is in both lists, and the stored row wins. */
+static void read_and_merge(void *context)
+{
+    Query *query = context;
+    Call *call = query->call;
+    List stored = {0};
+    if (history_read(call->server->history, query->job, query->limit, &stored, &call->error)) {
+        Container rows = encode_list(call_result(call));
+        while (rows.count < query->limit && (stored.first || query->unfinished.first)) {
+            if (first_job_of(&query->unfinished) == first_job_of(&stored) &&
+                query->unfinished.first) {
+                drop_first(&query->unfinished);
+            }
+            List *newer = first_job_of(&query->unfinished) > first_job_of(&stored)
+                              ? &query->unfinished
+                              : &stored;
+            row_encode(LIST_ITEM(newer->first, Row, node), list_entry(&rows));
+            drop_first(newer);
+        }
+    }
+    rows_free(&stored);
+    rows_free(&query->unfinished);
+}
+
+static void on_read(void *context)
+{
+    Call *call = ((Query *)context)->call;
+    free(context);
+    if (call->error.code) {
+        call_fail(call);
+    } else {
+        call_reply(call);
+    }
+}
+
+bool method_history(Call *call)
+{
+    if (call_field(call, "job") && object_uint(call_field(call, "job")) == 0) {
+        return FAIL(&call->error, ERROR_BAD_ARGUMENT, "job numbers start at 1");
+    }
+    Query *query = NEW(Query);
+    *query =
+        (Query){call,
+                object_uint(call_field(call, "job")),
+                call_field(call, "limit") ? object_uint(call_field(call, "limit")) : UINT32_MAX,
+                {0}};
+    runs_list(call->server, query->job, query->limit, &query->unfinished);
+    offload(call->server->loop, UINT64_MAX, read_and_merge, on_read, query);
+    return true;
+}

@@ -1,0 +1,139 @@
+#include "daemon/server/server.h"
+
+#include "daemon/server/connection.h"
+#include "daemon/support/log.h"
+
+#define DRAIN_MILLISECONDS 5000
+#define ENDING_MILLISECONDS 3000
+
+static void on_phase_overdue(uv_timer_t *timer)
+{
+    ((Server *)timer->data)->phase_is_overdue = true;
+}
+
+static void enter_phase(Server *server, ServerPhase phase, uint64_t milliseconds)
+{
+    server->phase = phase;
+    server->phase_is_overdue = false;
+    uv_timer_start(&server->phase_timer, on_phase_overdue, milliseconds, 0);
+}
+
+void server_stop(Server *server, const char *reason)
+{
+    if (server->phase != SERVER_RUNNING) {
+        server->phase_is_overdue |= server->phase == SERVER_DRAINING;
+        return;
+    }
+    log_line("stopping: %s", reason);
+    listener_close(server->listener);
+    enter_phase(server, SERVER_DRAINING, DRAIN_MILLISECONDS);
+}
+
+static void advance_stop(Server *server)
+{
+    if (server->phase == SERVER_DRAINING &&
+        (server->phase_is_overdue || engine_unfinished_jobs(&server->engine) == 0)) {
+        enter_phase(server, SERVER_ENDING, ENDING_MILLISECONDS);
+        engine_close(&server->engine);
+        connections_tend(server);
+    }
+    bool is_quiet = !engine_has_workers(&server->engine) && server->open_calls == 0 &&
+                    !connections_have_unsent(server);
+    if (server->phase == SERVER_ENDING && (is_quiet || server->phase_is_overdue)) {
+        uv_stop(server->loop);
+    }
+}
+
+/* While this handle is active the loop does not sleep, which is all that it is for. */
+static void on_polling(uv_idle_t *handle)
+{
+    (void)handle;
+}
+
+/* The last thing before the loop waits. Jobs and replies are sent only here, so that all those of
+ * one turn go together and no handler has to be ready for another's events. */
+static void on_turn(uv_prepare_t *handle)
+{
+    Server *server = handle->data;
+    uint64_t now = monotonic_ns();
+    bool keeps_polling = now - server->last_activity_ns < server->config->poll_microseconds * 1000;
+    do {
+        if (engine_turn(&server->engine, !keeps_polling)) {
+            server->last_activity_ns = now;
+        }
+    } while (connections_tend(server));
+    if (keeps_polling) {
+        uv_idle_start(&server->polling, on_polling);
+    } else {
+        uv_idle_stop(&server->polling);
+    }
+    if (server->phase != SERVER_RUNNING) {
+        advance_stop(server);
+    }
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    server_stop(handle->data, strsignal(number));
+}
+
+static void open_handles(Server *server)
+{
+    static const int stop_signals[COUNT_OF(server->signals)] = {SIGTERM, SIGINT, SIGHUP};
+    for (size_t index = 0; index < COUNT_OF(stop_signals); index++) {
+        uv_signal_init(server->loop, &server->signals[index]);
+        server->signals[index].data = server;
+        uv_signal_start(&server->signals[index], on_signal, stop_signals[index]);
+    }
+    uv_timer_init(server->loop, &server->phase_timer);
+    uv_idle_init(server->loop, &server->polling);
+    uv_prepare_init(server->loop, &server->turn);
+    server->phase_timer.data = server;
+    server->turn.data = server;
+    uv_prepare_start(&server->turn, on_turn);
+}
+
+static void close_handles(Server *server)
+{
+    /* The handlers stay, so that a late signal cannot cut the last writes short. */
+    for (size_t index = 0; index < COUNT_OF(server->signals); index++) {
+        uv_unref((uv_handle_t *)&server->signals[index]);
+    }
+    uv_close((uv_handle_t *)&server->phase_timer, NULL);
+    uv_close((uv_handle_t *)&server->polling, NULL);
+    uv_close((uv_handle_t *)&server->turn, NULL);
+}
+
+static void on_connection(void *context, int socket)
+{
+    connection_accept(context, socket);
+}
+
+void server_run(const Paths *paths, const Config *config, Listener *listener)
+{
+    static Server server;
+    server = (Server){.loop = uv_default_loop(),
+                      .paths = paths,
+                      .config = config,
+                      .listener = listener,
+                      .started_ns = monotonic_ns()};
+    open_handles(&server);
+    log_line("metald " RELEASE_VERSION " is starting, on %s", paths->socket.text);
+    server.history = history_open(paths->history.text, config->history_rows);
+    job_numbers_open(&server.job_numbers, server.loop, paths->job_counter.text,
+                     history_last_job(server.history));
+    engine_open(&server.engine, server.loop, config);
+    listener_start(listener, server.loop, on_connection, &server);
+    uv_run(server.loop, UV_RUN_DEFAULT);
+
+    close_handles(&server);
+    connections_close_all(&server);
+    /* A worker that even SIGKILL has not ended is left to the system. */
+    if (!engine_has_workers(&server.engine)) {
+        uv_run(server.loop, UV_RUN_DEFAULT);
+        engine_free(&server.engine);
+    }
+    job_numbers_close(&server.job_numbers);
+    history_close(server.history);
+    log_line("stopped");
+}

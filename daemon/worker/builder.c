@@ -1,0 +1,189 @@
+/* Builds pipelines, on threads that last as long as there are requests. */
+#include "daemon/worker/worker.h"
+
+#include "daemon/support/memory.h"
+#include "proto/directives.h"
+
+#define FEWEST_BUILDERS 4
+#define MOST_BUILDERS 16
+
+/* The kernels of a file tend to be asked for together, so a few libraries stay open. */
+#define KEPT_LIBRARIES 4
+
+typedef struct OpenLibrary {
+    ListNode node;
+    Digest key;
+    Buffer source;
+    void *handle;
+    size_t users;
+} OpenLibrary;
+
+/* The daemon opens no path that a client names. An include that is left becomes an error, which
+ * counts only if the preprocessor comes to it. */
+static void append_without_includes(Buffer *out, Text source)
+{
+    for (SourceLine line; source_next_line(&source, &line);) {
+        if (!source_line_is_include(&line) ||
+            source_is_standard_header(source_include_name(&line))) {
+            buffer_append(out, line.whole.data, line.whole.size);
+            continue;
+        }
+        buffer_append_text(out, "#error the daemon reads no files: includes must be inlined, as "
+                                "metalctl and libmetald do");
+        for (size_t count = 0; count < line.newlines; count++) {
+            buffer_append_text(out, "\n");
+        }
+    }
+}
+
+static Buffer whole_source(const Object *request)
+{
+    Buffer source = {0};
+    append_without_includes(&source,
+                            object_text(object_get(object_get(request, "spec"), "defines")));
+    buffer_append_text(&source, "#line 1 \"source\"\n");
+    append_without_includes(
+        &source, text_without_byte_order_mark(object_text(object_get(request, "source"))));
+    return source;
+}
+
+static OpenLibrary *find_library(const Worker *worker, Digest key)
+{
+    LIST_EACH(node, &worker->libraries) {
+        if (digest_equal(LIST_ITEM(node, OpenLibrary, node)->key, key)) {
+            return LIST_ITEM(node, OpenLibrary, node);
+        }
+    }
+    return NULL;
+}
+
+static OpenLibrary *acquire_library(Worker *worker, const Object *request)
+{
+    bool fast_math = object_is_true(object_get(object_get(request, "spec"), "fast_math"));
+    Buffer source = whole_source(request);
+    if (source.failed) {
+        out_of_memory();
+    }
+    Digest key = digest_extend((Digest){fast_math, 0}, text_of_buffer(&source));
+    pthread_mutex_lock(&worker->lock);
+    OpenLibrary *library = find_library(worker, key);
+    if (library) {
+        list_remove(&worker->libraries, &library->node);
+    } else {
+        library = NEW(OpenLibrary);
+        *library = (OpenLibrary){.key = key, .source = buffer_take(&source)};
+        library->handle = worker->backend->library_open(
+            worker->device, text_of_buffer(&library->source), fast_math);
+    }
+    list_append(&worker->libraries, &library->node);
+    library->users++;
+    pthread_mutex_unlock(&worker->lock);
+    buffer_free(&source);
+    return library;
+}
+
+static void release_library(Worker *worker, OpenLibrary *released)
+{
+    pthread_mutex_lock(&worker->lock);
+    released->users--;
+    LIST_EACH(node, &worker->libraries) {
+        OpenLibrary *library = LIST_ITEM(node, OpenLibrary, node);
+        if (worker->libraries.count > KEPT_LIBRARIES && library->users == 0) {
+            list_remove(&worker->libraries, node);
+            worker->backend->library_close(library->handle);
+            buffer_free(&library->source);
+            free(library);
+        }
+    }
+    pthread_mutex_unlock(&worker->lock);
+}
+
+/* The front has made each value a list of one to four numbers. The caller frees the result. */
+static Constant *read_constants(const Object *map)
+{
+    Constant *constants = allocate(object_count(map) * sizeof *constants);
+    for (size_t index = 0; index < object_count(map); index++) {
+        const msgpack_object_kv *entry = &map->via.map.ptr[index];
+        constants[index] =
+            (Constant){.name = object_text(&entry->key), .count = object_count(&entry->val)};
+        for (size_t lane = 0; lane < constants[index].count; lane++) {
+            object_number(object_at(&entry->val, lane), &constants[index].values[lane]);
+        }
+    }
+    return constants;
+}
+
+static void build_pipeline(Worker *worker, void *library, const Object *request, Container *reply,
+                           Error *error)
+{
+    const Object *spec = object_get(request, "spec");
+    char *kernel = copy_text(object_text(object_get(spec, "kernel")));
+    Constant *constants = read_constants(object_get(spec, "constants"));
+    PipelineReport report = {0};
+    void *pipeline = worker->backend->pipeline_create(
+        library, &(PipelineRequest){kernel, constants, object_count(object_get(spec, "constants"))},
+        &report, error);
+    if (pipeline) {
+        worker_put(worker, &worker->pipelines, object_uint(object_get(request, "id")), pipeline);
+        signature_encode(&report.signature, map_entry(reply, "signature"));
+    }
+    encode_bool(map_entry(reply, "compiled"), report.compiled);
+    signature_free(&report.signature);
+    free(constants);
+    free(kernel);
+}
+
+static void answer(Worker *worker, const Object *request)
+{
+    Buffer message = {0};
+    Container reply =
+        control_message(&message, CONTROL_BUILT, object_uint(object_get(request, "id")));
+    Error error = {0};
+    uint64_t start = monotonic_ns();
+    OpenLibrary *library = acquire_library(worker, request);
+    if (object_get(object_get(request, "spec"), "kernel")) {
+        build_pipeline(worker, library->handle, request, &reply, &error);
+    } else {
+        Container names = encode_list(map_entry(&reply, "kernels"));
+        worker->backend->library_kernels(library->handle, &names, &error);
+    }
+    release_library(worker, library);
+    encode_uint(map_entry(&reply, "build_ns"), monotonic_ns() - start);
+    if (error.code) {
+        Container failure = encode_map(map_entry(&reply, "error"));
+        encode_error_entries(&failure, &error);
+        error_clear(&error);
+    }
+    worker_send(worker, &message, -1);
+}
+
+static void *build_until_done(void *context)
+{
+    Worker *worker = context;
+    while (true) {
+        pthread_mutex_lock(&worker->lock);
+        QueuedMessage *request = LIST_ITEM(list_shift(&worker->builds), QueuedMessage, node);
+        worker->builders -= !request;
+        pthread_mutex_unlock(&worker->lock);
+        if (!request) {
+            return NULL;
+        }
+        answer(worker, &request->message.root);
+        message_free(&request->message);
+        free(request);
+    }
+}
+
+void builder_add(Worker *worker, QueuedMessage *request)
+{
+    pthread_mutex_lock(&worker->lock);
+    list_append(&worker->builds, &request->node);
+    if (worker->builders < smaller(larger(available_cores(), FEWEST_BUILDERS), MOST_BUILDERS)) {
+        worker->builders += thread_start(build_until_done, worker);
+    }
+    bool has_builder = worker->builders > 0;
+    pthread_mutex_unlock(&worker->lock);
+    if (!has_builder) {
+        worker_exit(worker, 1, "it cannot start a thread");
+    }
+}

@@ -1,0 +1,109 @@
+/*
+ * What the front and a worker share: a page of rings for jobs, a socket for control messages and
+ * descriptors, and a socket that only wakes whichever end sleeps.
+ *
+ * Jobs finish in the order in which they were posted, so job n uses slot n % MAX_IN_FLIGHT of
+ * both rings. Each counter has one writer. A kernel on the CPU can overwrite any of this, so the
+ * front checks what it reads.
+ */
+#pragma once
+
+#include "daemon/backends/backend.h"
+#include "proto/socket.h"
+
+#include <stdatomic.h>
+
+#define MAX_IN_FLIGHT 64
+
+enum {
+    LINK_MEMORY_DESCRIPTOR = 3,
+    LINK_CONTROL_DESCRIPTOR,
+    LINK_BELL_DESCRIPTOR,
+    LINK_DESCRIPTOR_END
+};
+
+/* The worker's own exit statuses. The first two come with last words. */
+enum {
+    WORKER_CANNOT_START = 70,
+    WORKER_DEVICE_LOST,
+    WORKER_OTHER_BUILD
+};
+
+/* A control message is a map with one of these as its "type". */
+typedef enum ControlType {
+    /* To the worker. */
+    CONTROL_IMPORT,  /* id, size, kind, and a descriptor */
+    CONTROL_CREATE,  /* id, size */
+    CONTROL_RELEASE, /* id */
+    CONTROL_BUILD, /* id, source, spec: {kernel, or nil to list them; defines; constants; fast_math}
+                    */
+    CONTROL_DROP,  /* id of a pipeline */
+    CONTROL_RECORD, /* record: one that is too large for its slot */
+    CONTROL_EXIT,
+    /* To the front. */
+    CONTROL_READY,
+    CONTROL_CREATED, /* id, and a descriptor unless failed */
+    CONTROL_BUILT    /* id, compiled, and error, signature or kernels */
+} ControlType;
+
+static inline Container control_message(Buffer *out, ControlType type, uint64_t id)
+{
+    Container map = encode_map(out);
+    encode_uint(map_entry(&map, "type"), type);
+    encode_uint(map_entry(&map, "id"), id);
+    return map;
+}
+
+/* A job's record is this, then its regions, steps, bindings and values. */
+typedef struct RecordHeader {
+    uint64_t region_count;
+    uint64_t step_count;
+    uint64_t binding_count;
+    uint64_t first_repeated;
+    uint64_t repeat;
+} RecordHeader;
+
+typedef struct JobSlot {
+    uint64_t controls_before; /* the control messages that must be handled first */
+    uint64_t size;            /* 0 if the record came as one of those */
+    char record[2032];
+} JobSlot;
+
+typedef struct Outcome {
+    _Atomic uint64_t started_ns;
+    uint64_t run_ns;
+    uint64_t transfer_ns;
+    uint64_t code;
+    char message[480];
+} Outcome;
+
+typedef struct WorkerSetup {
+    char backend[16];
+    uint64_t device_index;
+    uint64_t batch_limit;
+    uint64_t poll_ns; /* how long to look for more work before sleeping */
+    BackendSettings settings;
+} WorkerSetup;
+
+#define OWN_CACHE_LINE _Alignas(128)
+
+typedef struct Link {
+    WorkerSetup setup;
+    char last_words[2048];
+    OWN_CACHE_LINE _Atomic uint64_t posted;
+    OWN_CACHE_LINE _Atomic uint64_t started; /* handed to the device */
+    OWN_CACHE_LINE _Atomic uint64_t finished;
+    /* An end sets its flag, then looks at the counter once more, and only then sleeps. */
+    OWN_CACHE_LINE atomic_bool front_sleeps;
+    OWN_CACHE_LINE atomic_bool worker_sleeps;
+    OWN_CACHE_LINE JobSlot jobs[MAX_IN_FLIGHT];
+    Outcome outcomes[MAX_IN_FLIGHT];
+} Link;
+
+/* Call it after raising a counter. */
+static inline void link_wake(atomic_bool *sleeps, int bell)
+{
+    if (*sleeps && atomic_exchange(sleeps, false)) {
+        socket_send(bell, "", 1, -1);
+    }
+}

@@ -1,0 +1,43 @@
+#include "daemon/worker/probe.h"
+
+#include "daemon/support/process.h"
+
+#include <stdio.h>
+
+#define PROBE_SECONDS 60
+
+size_t probe_devices(const char *backend, const BackendSettings *settings,
+                     DeviceInfo devices[MAX_DEVICES_PER_BACKEND])
+{
+    const char *arguments[] = {process_own_program(), "--probe", backend, NULL};
+    ProcessResult result;
+    Error error = {0};
+    bool ended = process_run(arguments, (Text){(const char *)settings, sizeof *settings},
+                             PROBE_SECONDS, &result, &error);
+    size_t count = result.output.size / sizeof(DeviceInfo);
+    if (ended && process_succeeded(&result) && count > 0 && count <= MAX_DEVICES_PER_BACKEND &&
+        result.output.size % sizeof(DeviceInfo) == 0) {
+        memcpy(devices, result.output.data, result.output.size);
+    } else {
+        count = 1;
+        devices[0] = (DeviceInfo){0};
+        snprintf(devices[0].name, sizeof devices[0].name, "%s", backend);
+        device_set_problem(&devices[0], "looking for it failed: %s",
+                           ended ? buffer_text(&result.errors) : error_message(&error));
+    }
+    process_result_free(&result);
+    error_clear(&error);
+    return count;
+}
+
+int probe_main(const Backend *backend)
+{
+    static BackendSettings settings;
+    static DeviceInfo devices[MAX_DEVICES_PER_BACKEND];
+    if (fread(&settings, sizeof settings, 1, stdin) != 1) {
+        return 1;
+    }
+    size_t count = backend->list_devices(&settings, devices);
+    return fwrite(devices, sizeof devices[0], count, stdout) == count && fflush(stdout) == 0 ? 0
+                                                                                             : 1;
+}

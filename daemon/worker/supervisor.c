@@ -1,0 +1,314 @@
+#include "daemon/worker/supervisor.h"
+
+#include "daemon/support/channel.h"
+#include "daemon/support/embedded.h"
+#include "daemon/support/memory.h"
+#include "daemon/support/process.h"
+#include "proto/shared_memory.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define START_SECONDS 60
+#define STOP_MILLISECONDS 500
+
+struct Supervisor {
+    const SupervisorEvents *events;
+    void *context;
+    uv_process_t process;
+    uv_poll_t bell_watcher;
+    uv_timer_t timer; /* for starting and for stopping */
+    unsigned open_handles;
+    int bell;
+    Channel *control;
+    Mapping mapping;
+    Link *link;
+    uint64_t controls_sent;
+    uint64_t posted;
+    uint64_t collected;
+    bool is_ready;
+    bool is_stopping;
+    const char *complaint; /* why we killed it, if it misbehaved */
+};
+
+void supervisor_kill(Supervisor *supervisor)
+{
+    uv_process_kill(&supervisor->process, SIGKILL);
+}
+
+static void kill_for(Supervisor *supervisor, const char *complaint)
+{
+    supervisor->complaint = supervisor->complaint ? supervisor->complaint : complaint;
+    supervisor_kill(supervisor);
+}
+
+static void on_control_frame(void *context, Buffer *frame)
+{
+    Supervisor *supervisor = context;
+    Message message = {.frame = *frame};
+    Error error = {0};
+    if (message_decode(&message, &error)) {
+        ControlType type = (ControlType)object_uint(object_get(&message.root, "type"));
+        bool has_descriptor =
+            type == CONTROL_CREATED && !object_is_true(object_get(&message.root, "failed"));
+        supervisor->is_ready = true;
+        if (!supervisor->is_stopping) {
+            uv_timer_stop(&supervisor->timer);
+        }
+        supervisor->events->on_message(
+            supervisor->context, type, object_uint(object_get(&message.root, "id")), &message.root,
+            has_descriptor ? channel_take_descriptor(supervisor->control) : -1);
+    } else {
+        kill_for(supervisor, "its message was too large");
+    }
+    error_clear(&error);
+    message_free(&message);
+}
+
+/* A worker that closes its end is exiting, and its status will tell why. */
+static void on_control_end(void *context, ChannelEnd end, const Error *cause)
+{
+    (void)cause;
+    if (end == CHANNEL_REFUSED) {
+        kill_for(context, "it sent a malformed message");
+    }
+}
+
+static void on_bell(uv_poll_t *watcher, int status, int events)
+{
+    (void)events;
+    Supervisor *supervisor = watcher->data;
+    char bytes[64];
+    if (status < 0 || read(supervisor->bell, bytes, sizeof bytes) == 0) {
+        uv_poll_stop(watcher);
+    }
+}
+
+static void on_overdue(uv_timer_t *timer)
+{
+    kill_for(timer->data, "it did not start within a minute");
+}
+
+void supervisor_stop(Supervisor *supervisor)
+{
+    Buffer message = {0};
+    control_message(&message, CONTROL_EXIT, 0);
+    supervisor_send(supervisor, &message, -1);
+    supervisor->is_stopping = true;
+    uv_timer_start(&supervisor->timer, on_overdue, STOP_MILLISECONDS, 0);
+}
+
+bool supervisor_collect(Supervisor *supervisor, bool before_sleep)
+{
+    Link *link = supervisor->link;
+    if (before_sleep && supervisor->collected < supervisor->posted) {
+        link->front_sleeps = true;
+    }
+    uint64_t finished = link->finished;
+    if (finished > supervisor->posted || finished < supervisor->collected) {
+        kill_for(supervisor, "the worker's memory was overwritten");
+        return false;
+    }
+    bool any = supervisor->collected < finished;
+    while (supervisor->collected < finished) {
+        const Outcome *shared = &link->outcomes[supervisor->collected++ % MAX_IN_FLIGHT];
+        Outcome outcome = {.run_ns = shared->run_ns,
+                           .transfer_ns = shared->transfer_ns,
+                           .code = smaller(shared->code, ERROR_SYSTEM)};
+        if (outcome.code) {
+            memcpy(outcome.message, shared->message, sizeof outcome.message - 1);
+        }
+        supervisor->events->on_outcome(supervisor->context, &outcome);
+    }
+    return any;
+}
+
+static uint64_t started_without_outcome(const Supervisor *supervisor)
+{
+    return larger(smaller(supervisor->link->started, supervisor->posted), supervisor->collected) -
+           supervisor->collected;
+}
+
+uint64_t supervisor_oldest_start(const Supervisor *supervisor)
+{
+    uint64_t stamp = supervisor->link->outcomes[supervisor->collected % MAX_IN_FLIGHT].started_ns;
+    return started_without_outcome(supervisor) > 0 ? smaller(stamp, monotonic_ns()) : 0;
+}
+
+static void on_handle_closed(uv_handle_t *handle)
+{
+    Supervisor *supervisor = handle->data;
+    if (--supervisor->open_handles == 0) {
+        close(supervisor->bell);
+        mapping_close(&supervisor->mapping);
+        free(supervisor);
+    }
+}
+
+static void close_handles(Supervisor *supervisor)
+{
+    uv_handle_t *handles[] = {(uv_handle_t *)&supervisor->process,
+                              (uv_handle_t *)&supervisor->bell_watcher,
+                              (uv_handle_t *)&supervisor->timer};
+    channel_close(supervisor->control);
+    supervisor->open_handles = COUNT_OF(handles);
+    for (size_t index = 0; index < COUNT_OF(handles); index++) {
+        handles[index]->data = supervisor;
+        uv_close(handles[index], on_handle_closed);
+    }
+}
+
+static void describe_exit(const Supervisor *supervisor, int64_t status, int signal_number,
+                          Buffer *cause)
+{
+    const char *last_words = supervisor->link->last_words;
+    if (supervisor->complaint) {
+        buffer_append_text(cause, supervisor->complaint);
+    } else if (signal_number == SIGFPE) {
+        buffer_append_text(cause, "an integer division by zero, or one that overflows");
+    } else if (signal_number == SIGSEGV || signal_number == SIGBUS) {
+        buffer_printf(cause, "an access outside its memory (%s)", strsignal(signal_number));
+    } else if (signal_number != 0) {
+        buffer_printf(cause, "signal %d (%s)", signal_number, strsignal(signal_number));
+    } else if (status == WORKER_OTHER_BUILD) {
+        buffer_append_text(
+            cause, "metald was replaced by another build while it ran; run 'metalctl stop'");
+    } else if (last_words[0]) {
+        buffer_append(cause, last_words, strnlen(last_words, sizeof supervisor->link->last_words));
+    } else {
+        buffer_printf(cause, "exit status %d", (int)status);
+    }
+}
+
+static void on_process_exit(uv_process_t *process, int64_t status, int signal_number)
+{
+    Supervisor *supervisor = process->data;
+    /* What it sent last may include the descriptor of memory that must outlive it. */
+    channel_drain(supervisor->control);
+    supervisor_collect(supervisor, false);
+    Buffer cause = {0};
+    describe_exit(supervisor, status, signal_number, &cause);
+    bool was_signalled =
+        signal_number == SIGKILL || signal_number == SIGTERM || signal_number == SIGHUP;
+    bool was_killed = supervisor->is_stopping || (was_signalled && !supervisor->complaint);
+    WorkerExit ending = {was_killed             ? EXIT_KILLED
+                         : supervisor->is_ready ? EXIT_FAULT
+                                                : EXIT_NEVER_READY,
+                         buffer_text(&cause), started_without_outcome(supervisor)};
+    close_handles(supervisor);
+    supervisor->events->on_exit(supervisor->context, &ending);
+    buffer_free(&cause);
+}
+
+/* The ends of a link, by the numbers that they have in the worker. */
+typedef struct LinkDescriptors {
+    int memory;
+    int control[2];
+    int bell[2];
+} LinkDescriptors;
+
+static int spawn(uv_loop_t *loop, Supervisor *supervisor, const LinkDescriptors *link)
+{
+    uv_stdio_container_t streams[LINK_DESCRIPTOR_END] = {
+        [STDERR_FILENO] = {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
+        [LINK_MEMORY_DESCRIPTOR] = {UV_INHERIT_FD, {.fd = link->memory}},
+        [LINK_CONTROL_DESCRIPTOR] = {UV_INHERIT_FD, {.fd = link->control[1]}},
+        [LINK_BELL_DESCRIPTOR] = {UV_INHERIT_FD, {.fd = link->bell[1]}},
+    };
+    char *arguments[] = {"metald", "--worker", (char *)build_id, NULL};
+    uv_process_options_t options = {.exit_cb = on_process_exit,
+                                    .file = process_own_program(),
+                                    .args = arguments,
+                                    .stdio_count = LINK_DESCRIPTOR_END,
+                                    .stdio = streams};
+    supervisor->process.data = supervisor;
+    return uv_spawn(loop, &supervisor->process, &options);
+}
+
+static void watch(uv_loop_t *loop, Supervisor *supervisor, const LinkDescriptors *link)
+{
+    static const ChannelEvents control_events = {.on_frame = on_control_frame,
+                                                 .on_end = on_control_end};
+    supervisor->control = channel_open(loop, link->control[0], GIB, &control_events, supervisor);
+    supervisor->bell = link->bell[0];
+    uv_poll_init(loop, &supervisor->bell_watcher, supervisor->bell);
+    supervisor->bell_watcher.data = supervisor;
+    uv_poll_start(&supervisor->bell_watcher, UV_READABLE, on_bell);
+    uv_timer_init(loop, &supervisor->timer);
+    supervisor->timer.data = supervisor;
+    uv_timer_start(&supervisor->timer, on_overdue, (uint64_t)START_SECONDS * 1000, 0);
+}
+
+static void close_each(const int *descriptors, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        if (descriptors[index] >= 0) {
+            close(descriptors[index]);
+        }
+    }
+}
+
+Supervisor *supervisor_start(uv_loop_t *loop, const WorkerSetup *setup,
+                             const SupervisorEvents *events, void *context, Error *error)
+{
+    Mapping mapping;
+    LinkDescriptors link = {shared_memory_create(sizeof(Link)), {-1, -1}, {-1, -1}};
+    if (link.memory < 0 || !socket_pair(link.control) || !socket_pair(link.bell) ||
+        !socket_set_nonblocking(link.bell[1]) ||
+        !mapping_open(&mapping, link.memory, 0, sizeof(Link))) {
+        error_set(error, ERROR_SYSTEM, "cannot link to a worker: %s", strerror(errno));
+        close_each(
+            (int[]){link.memory, link.control[0], link.control[1], link.bell[0], link.bell[1]}, 5);
+        return NULL;
+    }
+    Supervisor *supervisor = NEW(Supervisor);
+    *supervisor = (Supervisor){
+        .events = events, .context = context, .mapping = mapping, .link = (Link *)mapping.data};
+    supervisor->link->setup = *setup;
+    watch(loop, supervisor, &link);
+    int failure = spawn(loop, supervisor, &link);
+    close_each((int[]){link.memory, link.control[1], link.bell[1]}, 3);
+    if (failure) {
+        error_set(error, ERROR_SYSTEM, "cannot start a worker: %s", uv_strerror(failure));
+        close_handles(supervisor);
+        return NULL;
+    }
+    return supervisor;
+}
+
+void supervisor_send(Supervisor *supervisor, Buffer *message, int descriptor)
+{
+    supervisor->controls_sent++;
+    if (!channel_send(supervisor->control, message, descriptor)) {
+        kill_for(supervisor, "the daemon ran out of memory or descriptors");
+    }
+    channel_flush(supervisor->control);
+}
+
+void supervisor_post(Supervisor *supervisor, Text record)
+{
+    JobSlot *slot = &supervisor->link->jobs[supervisor->posted % MAX_IN_FLIGHT];
+    if (record.size <= sizeof slot->record) {
+        memcpy(slot->record, record.data, record.size);
+        slot->size = record.size;
+    } else {
+        Buffer message = {0};
+        Container map = control_message(&message, CONTROL_RECORD, 0);
+        encode_bytes(map_entry(&map, "record"), record.data, record.size);
+        supervisor_send(supervisor, &message, -1);
+        slot->size = 0;
+    }
+    slot->controls_before = supervisor->controls_sent;
+    supervisor->link->posted = ++supervisor->posted;
+    link_wake(&supervisor->link->worker_sleeps, supervisor->bell);
+}
+
+int supervisor_process(const Supervisor *supervisor)
+{
+    return supervisor->process.pid;
+}
+
+bool supervisor_is_ready(const Supervisor *supervisor)
+{
+    return supervisor->is_ready;
+}

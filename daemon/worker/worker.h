@@ -1,0 +1,58 @@
+/*
+ * The worker process: one device, its pipelines and its lane. It holds nothing that the front
+ * cannot give to its successor, and exits as soon as the front has gone.
+ *
+ * The main thread runs the lane. One thread reads control messages, so that a long kernel holds
+ * up neither compiles nor the exit, and others build pipelines.
+ */
+#pragma once
+
+#include "daemon/support/table.h"
+#include "daemon/support/threads.h"
+#include "daemon/worker/link.h"
+#include "proto/list.h"
+
+/* A back end's memory, or why there is none. */
+typedef struct WorkerMemory {
+    void *handle;
+    Error failure;
+} WorkerMemory;
+
+typedef struct QueuedMessage {
+    ListNode node;
+    Message message;
+} QueuedMessage;
+
+typedef struct Worker {
+    Link *link;
+    WorkerSetup setup;
+    const Backend *backend;
+    void *device;
+    pthread_mutex_t send_lock;
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t control_handled;
+    uint64_t controls;
+    Table memories;  /* of WorkerMemory, by id */
+    Table pipelines; /* of the back end's, by id */
+    List records;    /* of QueuedMessage */
+    List builds;     /* of QueuedMessage */
+    List libraries;
+    unsigned builders;
+} Worker;
+
+/* The body of `metald --worker BUILD_ID`. */
+int worker_main(const char *front_build_id);
+
+/* Sends and frees a control message. `descriptor` may be -1. */
+void worker_send(Worker *worker, Buffer *message, int descriptor);
+
+/* Adds to one of the worker's tables, under its lock. */
+void worker_put(Worker *worker, Table *table, uint64_t id, void *value);
+
+_Noreturn void worker_exit(Worker *worker, int status, const char *last_words);
+
+/* Takes a CONTROL_BUILD message. */
+void builder_add(Worker *worker, QueuedMessage *request);
+
+_Noreturn void lane_run(Worker *worker, void *lane_handle);
