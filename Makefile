@@ -1,0 +1,121 @@
+# make            the daemon, metalctl, the library and the examples, under $(BUILD)
+# make demo       installs what is missing, builds, and shows some jobs
+# make test       installs what is missing, builds, and runs the tests; TESTS= narrows them
+# make bench      the benchmarks, each beside its baseline
+# make sanitize   the tests under AddressSanitizer and UndefinedBehaviorSanitizer
+# make lint       the formatters' and linters' checks; make format applies the former
+#
+# Written for GNU make 3.81, which is what macOS has.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+TESTS ?= tests
+SYSTEM := $(shell uname -s)
+CORES := $(shell getconf _NPROCESSORS_ONLN)
+
+WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
+	-Wformat=2 -Wno-format-nonliteral -Wno-missing-field-initializers
+LANGUAGE = -std=c11 -D_GNU_SOURCE -D_DARWIN_C_SOURCE -I. -Iclient/include
+
+# msgpack-c changed its name in version 6. Other people's headers are not held to our warnings.
+MSGPACK := $(shell pkg-config --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
+DAEMON_PACKAGES = $(MSGPACK) libuv sqlite3 libxxhash inih
+PACKAGE_FLAGS := $(patsubst -I%,-isystem %,\
+	$(shell pkg-config --cflags $(DAEMON_PACKAGES) jansson 2>/dev/null))
+libraries = $(shell pkg-config --libs $(1)) -pthread -lm $(DL)
+
+ifeq ($(SYSTEM),Darwin)
+SHARED = libmetald.0.dylib
+SHARED_LINK = libmetald.dylib
+SHARED_FLAGS = -dynamiclib -install_name @rpath/$(SHARED)
+ORIGIN = @loader_path
+HIDE_INTERNALS = true
+else
+SHARED = libmetald.so.0
+SHARED_LINK = libmetald.so
+SHARED_FLAGS = -shared -Wl,-soname,$(SHARED) -Wl,-z,nodelete
+ORIGIN = $$ORIGIN
+HIDE_INTERNALS = objcopy --localize-hidden
+DL = -ldl
+endif
+
+files = $(sort $(shell find $(1) -name '$(2)'))
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(call files,$(1),*.c))
+
+PROTO := $(call objects,proto)
+DAEMON := $(call objects,daemon)
+LIBRARY := $(call objects,client/lib)
+CLI := $(call objects,client/cli)
+EXAMPLES := $(patsubst client/examples/%.c,$(BUILD)/examples/%,$(wildcard client/examples/*.c))
+EMBEDDED := $(call files,kernels,*.metal) $(call files,daemon/msl/runtime,*.h*)
+COMPILE = $(CC) $(LANGUAGE) $(PACKAGE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -MMD -MP
+LINK = $(CC) $(CFLAGS) $(LDFLAGS)
+USE_LIBRARY = -L$(BUILD)/lib -lmetald '-Wl,-rpath,$(ORIGIN)/../lib' -pthread -lm
+
+.PHONY: all programs check-packages demo test bench sanitize lint format clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: programs $(EXAMPLES)
+
+programs: $(BUILD)/bin/metald $(BUILD)/bin/metalctl $(BUILD)/lib/$(SHARED_LINK) \
+	$(BUILD)/lib/libmetald.a
+
+check-packages:
+	@config/install-dependencies --check
+
+$(BUILD)/objects/%.o: %.c Makefile | check-packages
+	@mkdir -p $(@D)
+	@echo "  compile $<"
+	@$(COMPILE) -fvisibility=hidden -c $< -o $@
+
+# The build's id is a checksum of all that goes into the daemon.
+DAEMON_SOURCES := $(call files,daemon proto kernels,*.*)
+$(BUILD)/embedded.c: $(DAEMON_SOURCES)
+	@mkdir -p $(@D)
+	@daemon/support/embed.sh "$$(cat $^ | cksum | tr ' ' -)" $(EMBEDDED) >$@
+
+$(BUILD)/embedded.o: $(BUILD)/embedded.c | check-packages
+	@$(COMPILE) -c $< -o $@
+
+$(BUILD)/bin/metald: $(DAEMON) $(PROTO) $(BUILD)/embedded.o
+	@mkdir -p $(@D)
+	@echo "  link    $@"
+	@$(LINK) $^ $(call libraries,$(DAEMON_PACKAGES)) -o $@
+
+$(BUILD)/bin/metalctl: $(CLI) $(LIBRARY) $(PROTO)
+	@mkdir -p $(@D)
+	@echo "  link    $@"
+	@$(LINK) $^ $(call libraries,$(MSGPACK) jansson) -o $@
+
+$(BUILD)/lib/$(SHARED_LINK): $(LIBRARY) $(PROTO)
+	@mkdir -p $(@D)
+	@echo "  link    $@"
+	@$(LINK) $(SHARED_FLAGS) $^ $(call libraries,$(MSGPACK)) -o $(@D)/$(SHARED)
+	@ln -sf $(SHARED) $@
+
+# One object with only metald_* visible, so that our helpers' names cannot clash with a program's.
+$(BUILD)/lib/libmetald.a: $(LIBRARY) $(PROTO)
+	@mkdir -p $(@D)
+	@echo "  link    $@"
+	@$(LD) -r $^ -o $(BUILD)/libmetald.o
+	@$(HIDE_INTERNALS) $(BUILD)/libmetald.o
+	@rm -f $@
+	@$(AR) rcs $@ $(BUILD)/libmetald.o
+
+$(BUILD)/examples/%: $(BUILD)/objects/client/examples/%.o $(BUILD)/lib/$(SHARED_LINK)
+	@mkdir -p $(@D)
+	@$(LINK) $< $(USE_LIBRARY) -o $@
+
+include tests/tests.mk
+
+# Packages are installed first, and a second make then finds them.
+demo:
+	@config/install-dependencies
+	@$(MAKE) --no-print-directory -j$(CORES) all
+	@client/examples/demo.sh "$(abspath $(BUILD))"
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

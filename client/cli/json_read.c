@@ -1,0 +1,140 @@
+#include "client/cli/json.h"
+
+#include "proto/encode.h"
+#include "proto/scanner.h"
+
+#include <jansson.h>
+#include <math.h>
+
+/* A request uses a few levels of its own. */
+#define MOST_DEPTH (MAX_NESTING - 4)
+
+static size_t string_size(Text text)
+{
+    size_t size = 1;
+    while (size < text.size && text.data[size] != '"') {
+        size += text.data[size] == '\\' ? 2 : 1;
+    }
+    return smaller(size + 1, text.size);
+}
+
+static size_t bare_word_size(Text text)
+{
+    size_t size = 0;
+    while (size < text.size &&
+           (is_identifier_character(text.data[size]) || memchr("+-.", text.data[size], 3))) {
+        size++;
+    }
+    return size;
+}
+
+/* jansson has neither NaN nor integers above INT64_MAX, so those reach it as strings. */
+static void quote_unusual_numbers(Text json, Buffer *out)
+{
+    while (json.size > 0) {
+        Text word = {json.data,
+                     json.data[0] == '"' ? string_size(json) : larger(bare_word_size(json), 1)};
+        uint64_t value;
+        bool needs_quotes = word.size >= 3 && (text_is_one_of(word, "NaN Infinity -Infinity") ||
+                                               (text_to_uint(word, &value) && value > INT64_MAX));
+        buffer_append(out, "\"", needs_quotes);
+        buffer_append(out, word.data, word.size);
+        buffer_append(out, "\"", needs_quotes);
+        json = text_from(json, word.size);
+    }
+}
+
+static bool pack_string(const char *string, Buffer *out, Error *error)
+{
+    Text text = text_of(string);
+    uint64_t value;
+    if (text_is(text, "NaN")) {
+        encode_real(out, NAN);
+    } else if (text_is_one_of(text, "Infinity -Infinity")) {
+        encode_real(out, string[0] == '-' ? -INFINITY : INFINITY);
+    } else if (text_to_uint(text, &value) && value > INT64_MAX) {
+        encode_uint(out, value);
+    } else {
+        return FAIL(error, ERROR_BAD_ARGUMENT, ": \"%.60s\" is text, and kernels take numbers",
+                    string);
+    }
+    return true;
+}
+
+static bool pack(json_t *value, size_t depth, Buffer *out, Error *error);
+
+static bool pack_list(const json_t *list, size_t depth, Buffer *out, Error *error)
+{
+    encode_list_of(out, json_array_size(list));
+    for (size_t index = 0; index < json_array_size(list); index++) {
+        if (!pack(json_array_get(list, index), depth + 1, out, error)) {
+            error_prefix(error, "[%zu]", index);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool pack_map(json_t *map, size_t depth, Buffer *out, Error *error)
+{
+    encode_map_of(out, json_object_size(map));
+    for (void *entry = json_object_iter(map); entry; entry = json_object_iter_next(map, entry)) {
+        encode_string(out, json_object_iter_key(entry));
+        if (!pack(json_object_iter_value(entry), depth + 1, out, error)) {
+            error_prefix(error, ".%s", json_object_iter_key(entry));
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool pack(json_t *value, size_t depth, Buffer *out, Error *error)
+{
+    if (depth > MOST_DEPTH) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, ": it nests deeper than %d levels", MOST_DEPTH);
+    }
+    switch (json_typeof(value)) {
+    case JSON_OBJECT:
+        return pack_map(value, depth, out, error);
+    case JSON_ARRAY:
+        return pack_list(value, depth, out, error);
+    case JSON_STRING:
+        return pack_string(json_string_value(value), out, error);
+    case JSON_NULL:
+        return FAIL(error, ERROR_BAD_ARGUMENT, ": null is not a number");
+    case JSON_INTEGER:
+        encode_int(out, json_integer_value(value));
+        return true;
+    case JSON_REAL:
+        encode_real(out, json_real_value(value));
+        return true;
+    default:
+        encode_bool(out, json_is_true(value));
+        return true;
+    }
+}
+
+bool json_to_packed(Text json, Buffer *out, Error *error)
+{
+    if (memchr(json.data, '\0', smaller(json.size, 4))) {
+        return FAIL(error, ERROR_BAD_ARGUMENT,
+                    "it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
+    }
+    Buffer quoted = {0};
+    quote_unusual_numbers(text_without_byte_order_mark(json), &quoted);
+    json_error_t problem = {.text = "out of memory"};
+    json_t *value = quoted.failed ? NULL
+                                  : json_loadb(buffer_text(&quoted), quoted.size,
+                                               JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);
+    buffer_free(&quoted);
+    if (!value) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "it is not JSON: %s (line %d, column %d)",
+                    problem.text, problem.line, problem.column);
+    }
+    bool is_packed = pack(value, 0, out, error);
+    if (!is_packed) {
+        error_prefix(error, "at value");
+    }
+    json_decref(value);
+    return is_packed;
+}

@@ -1,0 +1,116 @@
+/* The commands `kernels` and `compile`. */
+#include "client/cli/session.h"
+
+#include "client/cli/json.h"
+#include "client/cli/print.h"
+
+#include <inttypes.h>
+
+static void print_builtins(const Object *kernels)
+{
+    Table table = {.alignments = "ll"};
+    table_add_each(&table, "BUILT-IN DESCRIPTION");
+    for (size_t index = 0; index < object_count(kernels); index++) {
+        table_add_field(&table, object_at(kernels, index), "signature");
+        table_add_field(&table, object_at(kernels, index), "summary");
+    }
+    table_print(&table);
+}
+
+static void add_parameter(Table *table, const Object *parameter)
+{
+    const char *access = object_is_true(object_get(parameter, "writable")) ? "read, write" : "read";
+    table_add(table, "%.*s(%" PRIu64 ")", TEXT_ARGS(object_text(object_get(parameter, "kind"))),
+              object_uint(object_get(parameter, "index")));
+    table_add_field(table, parameter, "name");
+    table_add(table, "%.*s %c", TEXT_ARGS(object_text(object_get(parameter, "type"))),
+              object_is_true(object_get(parameter, "reference")) ? '&' : '*');
+    table_add(table, "-");
+    table_add_field(table, parameter, "size");
+    table_add(table, "%s", object_is_true(object_get(parameter, "enabled")) ? access : "off");
+    const Object *members = object_get(parameter, "members");
+    for (size_t index = 0; index < object_count(members); index++) {
+        const Object *member = object_at(members, index);
+        table_add(table, "%s", "");
+        table_add(table, "  .%.*s", TEXT_ARGS(object_text(object_get(member, "name"))));
+        table_add_field(table, member, "type");
+        table_add_field(table, member, "offset");
+        table_add_field(table, member, "size");
+        table_add(table, "%s", "");
+    }
+}
+
+static void print_kernel(const Object *kernel)
+{
+    const Object *parameters = object_get(kernel, "parameters");
+    Text missing = object_text(object_get(kernel, "missing_constants"));
+    print_safely(stdout, "%.*s\n", TEXT_ARGS(object_text(object_get(kernel, "signature"))));
+    Table table = {.alignments = "lllrrl", .indent = "  "};
+    if (object_count(parameters) > 0) {
+        table_add_each(&table, "SLOT NAME TYPE OFFSET SIZE ACCESS");
+    }
+    for (size_t index = 0; index < object_count(parameters); index++) {
+        add_parameter(&table, object_at(parameters, index));
+    }
+    table_print(&table);
+    if (object_is_true(object_get(kernel, "uses_threadgroup_memory"))) {
+        printf("  needs --group-size, of up to %" PRIu64 " threads\n",
+               object_uint(object_get(kernel, "max_group_size")));
+    }
+    if (missing.size > 0) {
+        print_safely(stdout, "  needs --constant for %.*s\n", TEXT_ARGS(missing));
+    }
+}
+
+/* The file may be given with -f or as the operand. */
+static const Object *ask_for_kernels(Session *session, const char *method, const char **path)
+{
+    Container fields = session_begin(session);
+    *path = option_value(&session->options, OPTION_FILE);
+    if (*path && session->operands.count > 0) {
+        error_set(&session->error, ERROR_BAD_ARGUMENT, "give one file, not two");
+    }
+    *path = *path ? *path : session->operands.items[0];
+    return !session->error.code && session_add_build_fields(session, *path, &fields)
+               ? session_call(session, method)
+               : NULL;
+}
+
+bool command_kernels(Session *session)
+{
+    const char *path;
+    const Object *result = ask_for_kernels(session, "kernels", &path);
+    const Object *kernels = object_get(result, "kernels");
+    if (!result) {
+        return false;
+    }
+    if (session->as_json) {
+        json_print(kernels);
+    } else if (!path) {
+        print_builtins(kernels);
+    } else if (object_count(kernels) == 0) {
+        print_safely(stdout, "%s has no kernels\n", path);
+    }
+    for (size_t index = 0; path && !session->as_json && index < object_count(kernels); index++) {
+        fputs(index > 0 ? "\n" : "", stdout);
+        print_kernel(object_at(kernels, index));
+    }
+    return true;
+}
+
+bool command_compile(Session *session)
+{
+    if (session->operands.count == 0 && !option_value(&session->options, OPTION_FILE)) {
+        return FAIL(&session->error, ERROR_BAD_ARGUMENT, "name the .metal file to compile");
+    }
+    const char *path;
+    const Object *result = ask_for_kernels(session, "compile", &path);
+    size_t count = object_count(object_get(result, "kernels"));
+    if (result && session->as_json) {
+        json_print(result);
+    } else if (result) {
+        print_safely(stdout, "%s: %zu kernel%s built for %.*s\n", path, count,
+                     count == 1 ? "" : "s", TEXT_ARGS(object_text(object_get(result, "device"))));
+    }
+    return result != NULL;
+}

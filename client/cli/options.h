@@ -1,0 +1,54 @@
+/* The command line, split into options and operands. All text points into the arguments. */
+#pragma once
+
+#include "proto/error.h"
+
+typedef enum OptionName {
+    OPTION_FILE,
+    OPTION_OUTPUT,
+    OPTION_THREADS,
+    OPTION_GROUPS,
+    OPTION_GROUP_SIZE,
+    OPTION_REPEAT,
+    OPTION_PRIORITY,
+    OPTION_TIMEOUT,
+    OPTION_CONSTANT,
+    OPTION_DEFINE,
+    OPTION_INCLUDE,
+    OPTION_MATH,
+    OPTION_DEVICE,
+    OPTION_LIMIT,
+    OPTION_JSON,
+    OPTION_HELP,
+    OPTION_COUNT
+} OptionName;
+
+#define OPTION_BIT(name) (1U << (name))
+
+/* Ends with NULL. */
+typedef struct Words {
+    const char **items;
+    size_t count;
+} Words;
+
+typedef struct Options {
+    Words operands;
+    Words values[OPTION_COUNT]; /* in the order given */
+} Options;
+
+/* Reads all that it can, so that --json and --help are seen despite a mistake. The caller frees
+ * the options either way. */
+bool options_read(Options *options, int count, char **arguments, Error *error);
+void options_free(Options *options);
+
+/* Refuses those that are not among the `allowed` bits. */
+bool options_check(const Options *options, unsigned allowed, const char *command, Error *error);
+
+/* Prints a line for each of the `allowed` bits. */
+void options_print_help(unsigned allowed);
+
+/* The last one given, or NULL. */
+const char *option_value(const Options *options, OptionName name);
+
+/* As it is written, such as "--threads". */
+const char *option_flag(OptionName name);

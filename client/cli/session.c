@@ -1,0 +1,125 @@
+#include "client/cli/session.h"
+
+#include "client/cli/json.h"
+#include "proto/paths.h"
+
+static bool fail_as_library_did(Session *session)
+{
+    return FAIL(&session->error, (ErrorCode)metald_error(), "%s", metald_error_message());
+}
+
+static bool connect_once(Session *session)
+{
+    if (!session->client) {
+        session->client = metald_connect(
+            &(metald_options){.size = sizeof(metald_options),
+                              .flags = session->may_start_daemon ? 0 : METALD_NO_START});
+    }
+    return session->client || fail_as_library_did(session);
+}
+
+Container session_begin(Session *session)
+{
+    buffer_free(&session->fields);
+    return encode_map(&session->fields);
+}
+
+const Object *session_call(Session *session, const char *method)
+{
+    const void *result = NULL;
+    size_t size = 0;
+    message_free(&session->reply);
+    if (session->fields.failed) {
+        error_set(
+            &session->error, ERROR_LIMIT,
+            "the request is too large: an array in it must be under 4 GiB, and fit in memory");
+    }
+    bool is_answered = !session->error.code && connect_once(session) &&
+                       (metald_request(session->client, method, session->fields.data,
+                                       session->fields.size, &result, &size) == METALD_OK ||
+                        fail_as_library_did(session));
+    buffer_free(&session->fields);
+    buffer_append(&session->reply.frame, result, size);
+    return is_answered && message_decode(&session->reply, &session->error) ? &session->reply.root
+                                                                           : NULL;
+}
+
+/* A vector may be written as 1,2,3 or as [1,2,3]. */
+static bool add_constant(Session *session, const char *word, Container *constants)
+{
+    size_t name_size = strcspn(word, "=");
+    if (name_size == 0 || !word[name_size]) {
+        return FAIL(&session->error, ERROR_BAD_ARGUMENT, "--constant takes NAME=VALUE, not '%s'",
+                    word);
+    }
+    const char *value = word + name_size + 1;
+    Buffer json = {0};
+    buffer_printf(&json, value[0] == '[' ? "%s" : "[%s]", value);
+    encode_text(list_entry(constants), (Text){word, name_size});
+    bool is_read =
+        json_to_packed(text_of_buffer(&json), constants->out, &session->error) ||
+        FAIL(&session->error, ERROR_BAD_ARGUMENT,
+             "--constant %s: the value must be a number, true, false, or several with commas",
+             word);
+    buffer_free(&json);
+    return is_read;
+}
+
+static bool add_constants(Session *session, Container *fields)
+{
+    const Words *words = &session->options.values[OPTION_CONSTANT];
+    if (words->count == 0) {
+        return true;
+    }
+    Container constants = encode_map(map_entry(fields, "constants"));
+    for (size_t index = 0; index < words->count; index++) {
+        if (!add_constant(session, words->items[index], &constants)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_library(Session *session, const char *path, Container *fields)
+{
+    metald_build_options build = {.size = sizeof build,
+                                  .include_folders = session->options.values[OPTION_INCLUDE].items};
+    if (!connect_once(session)) {
+        return false;
+    }
+    const metald_library *library = metald_load_file(session->client, path, &build);
+    encode_string(map_entry(fields, "library"), metald_library_id(library));
+    return library || fail_as_library_did(session);
+}
+
+bool session_add_build_fields(Session *session, const char *path, Container *fields)
+{
+    const Options *options = &session->options;
+    const Words *defines = &options->values[OPTION_DEFINE];
+    const char *device = option_value(options, OPTION_DEVICE);
+    encode_string(map_entry(fields, "device"),
+                  device ? device : environment_value("METALD_DEVICE"));
+    encode_string(map_entry(fields, "math"), option_value(options, OPTION_MATH));
+    if (defines->count > 0) {
+        encode_list_of(map_entry(fields, "defines"), defines->count);
+    }
+    for (size_t index = 0; index < defines->count; index++) {
+        encode_string(fields->out, defines->items[index]);
+    }
+    return add_constants(session, fields) && (!path || add_library(session, path, fields));
+}
+
+bool session_add_count(Session *session, OptionName option, const char *name, Container *fields)
+{
+    const char *word = option_value(&session->options, option);
+    uint64_t count;
+    if (!word) {
+        return true;
+    }
+    if (!text_to_uint(text_of(word), &count)) {
+        return FAIL(&session->error, ERROR_BAD_ARGUMENT, "%s takes a whole number, not '%s'",
+                    option_flag(option), word);
+    }
+    encode_uint(map_entry(fields, name), count);
+    return true;
+}

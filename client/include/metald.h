@@ -1,0 +1,284 @@
+/*
+ * libmetald: run Metal kernels through the metald daemon.
+ *
+ *     float values[4] = {1, 2, 3, 4};
+ *     metald_client *client = metald_connect(NULL);
+ *     metald_job *job = metald_kernel(metald_load_file(client, "square.metal", NULL), "square");
+ *     metald_bind_inout(job, "values", METALD_FLOAT32, METALD_SHAPE(4), values);
+ *     if (metald_run(job) != METALD_OK) {
+ *         fprintf(stderr, "%s\n", metald_error_message());
+ *     }
+ *     metald_disconnect(client);
+ *
+ * Errors. A call that fails returns NULL or a status, and leaves the cause with the calling
+ * thread. A call that is given such a NULL fails and keeps that cause, and a job remembers a
+ * mistake made while it was set up, so one check of metald_run covers every call before it.
+ * The library never prints, exits or raises a signal.
+ *
+ * Ownership. Libraries, arrays and jobs belong to their client. Each can be freed early, and
+ * metald_disconnect frees the rest. Every function that frees accepts NULL.
+ *
+ * Threads. Use a client, and what belongs to it, from one thread at a time. Separate clients are
+ * independent. After fork, the child can only disconnect its parent's clients.
+ */
+#ifndef METALD_H
+#define METALD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+typedef struct metald_client metald_client;
+typedef struct metald_library metald_library;
+typedef struct metald_array metald_array;
+typedef struct metald_job metald_job;
+
+/* The library's release, such as "0.1.0". */
+const char *metald_version(void);
+
+/* ---- Errors ---- */
+
+/* Later releases may add values: treat one that you do not know as a failure. */
+typedef enum metald_status {
+    METALD_OK = 0,
+    METALD_BAD_REQUEST = 1,    /* a malformed message, or a call that is out of place */
+    METALD_UNKNOWN_METHOD = 2, /* the daemon is older than its client */
+    METALD_UNKNOWN_KERNEL = 3,
+    METALD_BAD_ARGUMENT = 4, /* a value, grid or file that does not fit */
+    METALD_COMPILE_ERROR = 5,
+    METALD_NO_DEVICE = 6,
+    METALD_LIMIT_EXCEEDED = 7,
+    METALD_OUT_OF_MEMORY = 8,
+    METALD_KERNEL_FAULT = 9,
+    METALD_TIMEOUT = 10,
+    METALD_INTERRUPTED = 11, /* the job was cut short through no known fault of its own */
+    METALD_CANCELLED = 12,
+    METALD_NO_DAEMON = 13, /* there is none, it is stopping, or the connection broke */
+    METALD_SYSTEM_ERROR = 14
+} metald_status;
+
+/* The calling thread's latest failure. The text is valid until its next one. */
+metald_status metald_error(void);
+const char *metald_error_message(void);
+
+/* The protocol's name for a status, such as "bad_argument". */
+const char *metald_status_name(metald_status status);
+
+/* ---- Types and shapes ---- */
+
+typedef enum metald_dtype {
+    METALD_RAW = 0, /* bytes that already have the kernel's layout, such as C structs */
+    METALD_BOOL = 1,
+    METALD_INT8 = 2,
+    METALD_UINT8 = 3,
+    METALD_INT16 = 4,
+    METALD_UINT16 = 5,
+    METALD_INT32 = 6,
+    METALD_UINT32 = 7,
+    METALD_INT64 = 8,
+    METALD_UINT64 = 9,
+    METALD_FLOAT16 = 10,
+    METALD_BFLOAT16 = 11,
+    METALD_FLOAT32 = 12,
+    METALD_FLOAT64 = 13 /* for inputs only: kernels have no double */
+} metald_dtype;
+
+#define METALD_MAX_RANK 16
+
+/* Row-major extents. Rank 0 is a single value. A METALD_RAW shape counts bytes. */
+typedef struct metald_shape {
+    size_t rank;
+    size_t extents[METALD_MAX_RANK];
+} metald_shape;
+
+/* For C: METALD_SHAPE(rows, columns). C++ writes metald_shape{2, {rows, columns}}. */
+#define METALD_SHAPE(...)                                                                          \
+    ((metald_shape){sizeof((size_t[]){__VA_ARGS__}) / sizeof(size_t), {__VA_ARGS__}})
+#define METALD_SCALAR ((metald_shape){0, {0}})
+
+/* ---- Connections ---- */
+
+/* Set `size` to the struct's sizeof, so that it can grow. A zero field means the default. */
+typedef struct metald_options {
+    size_t size;
+    const char *socket; /* default: $METALD_SOCKET, else the usual place */
+    const char *device; /* such as "cpu" or "cuda:1"; default: $METALD_DEVICE, else the best */
+    const char *name;   /* the client's name in the history; default: the program's */
+    uint64_t flags;
+} metald_options;
+
+#define METALD_NO_START 1U /* a flag: fail rather than start a daemon */
+
+/* Connects, and starts a daemon if none runs and no socket was named. `options` may be NULL. */
+metald_client *metald_connect(const metald_options *options);
+
+/* Cancels the client's queued jobs and frees everything that belongs to it. */
+void metald_disconnect(metald_client *client);
+
+/* ---- Libraries of kernels ---- */
+
+typedef struct metald_build_options {
+    size_t size;                        /* sizeof, as in metald_options */
+    const char *const *include_folders; /* ends with NULL */
+    const char *const *defines;         /* "NAME" or "NAME=VALUE"; ends with NULL */
+    uint64_t flags;
+} metald_build_options;
+
+#define METALD_FAST_MATH 1U /* a flag */
+
+/* Sends Metal source, with its includes, to the daemon. A kernel is compiled when it first runs.
+ * `options` may be NULL. Jobs made from a library keep working after it is freed. */
+metald_library *metald_load_file(metald_client *client, const char *path,
+                                 const metald_build_options *options);
+metald_library *metald_load_source(metald_client *client, const char *source,
+                                   const metald_build_options *options);
+void metald_library_free(metald_library *library);
+
+/* The protocol's name for the library, for metald_request. */
+const char *metald_library_id(const metald_library *library);
+
+/* ---- Arrays that outlast a job ---- */
+
+/* Host memory that program and device share. It is current when a job ends. Starts as zeros. */
+metald_array *metald_array_shared(metald_client *client, metald_dtype dtype, metald_shape shape);
+
+/* Memory that stays on the client's device between jobs. Starts as zeros. */
+metald_array *metald_array_resident(metald_client *client, metald_dtype dtype, metald_shape shape);
+
+/* Jobs that were already submitted keep the memory until they end. */
+void metald_array_free(metald_array *array);
+
+size_t metald_array_size(const metald_array *array); /* in bytes */
+
+/* A shared array's memory, or a mapped resident array's. Otherwise it fails. */
+void *metald_array_data(metald_array *array);
+
+/* Shows a resident array to the program, after the jobs submitted before. Changes count if
+ * `writable`, from metald_array_unmap on. No job can use the array in between. */
+void *metald_array_map(metald_array *array, bool writable);
+metald_status metald_array_unmap(metald_array *array);
+
+/* Copy `size` bytes at byte `offset` of a resident array, after the jobs submitted before.
+ * Unlike a mapping, these work through a forwarded socket. */
+metald_status metald_array_write(metald_array *array, size_t offset, const void *data, size_t size);
+metald_status metald_array_read(metald_array *array, size_t offset, void *data, size_t size);
+
+/* ---- Setting up a job ---- */
+
+/* A job can run any number of times, one run at a time, and can be changed between runs. */
+metald_job *metald_kernel(metald_library *library, const char *kernel);
+metald_job *metald_builtin(metald_client *client, const char *name);
+
+/* A job that is still running goes on, and its outputs are dropped. */
+void metald_job_free(metald_job *job);
+
+/*
+ * Each of these gives one parameter its value, in place of any earlier one. A NULL `parameter`
+ * means the next one in index order. `data` is not copied here: it is read at each submission,
+ * and written when the reply is read, so it must stay valid until then.
+ */
+metald_status metald_bind_input(metald_job *job, const char *parameter, metald_dtype dtype,
+                                metald_shape shape, const void *data);
+/* The kernel sees zeros, and what it leaves is copied to `data`. Needs the parameter's name. */
+metald_status metald_bind_output(metald_job *job, const char *parameter, metald_dtype dtype,
+                                 metald_shape shape, void *data);
+/* The kernel sees `data`, and what it leaves is copied back. Needs the parameter's name. */
+metald_status metald_bind_inout(metald_job *job, const char *parameter, metald_dtype dtype,
+                                metald_shape shape, void *data);
+/* Used in place. The raw form passes the array's bytes, whatever the parameter's type. */
+metald_status metald_bind_array(metald_job *job, const char *parameter, metald_array *array);
+metald_status metald_bind_array_raw(metald_job *job, const char *parameter, metald_array *array);
+/* A number of whichever type the parameter has, or a [[threadgroup(n)]] parameter's length. */
+metald_status metald_bind_int(metald_job *job, const char *parameter, int64_t value);
+metald_status metald_bind_float(metald_job *job, const char *parameter, double value);
+/* Any value of the protocol, such as a map for a struct, as MessagePack. It is copied. */
+metald_status metald_bind_packed(metald_job *job, const char *parameter, const void *value,
+                                 size_t size);
+
+/* Exactly this many threads, or this many whole groups; the later call wins. Unused axes are 1.
+ * With neither, there is one thread per element of the arrays. */
+metald_status metald_set_threads(metald_job *job, uint32_t x, uint32_t y, uint32_t z);
+metald_status metald_set_groups(metald_job *job, uint32_t x, uint32_t y, uint32_t z);
+metald_status metald_set_group_size(metald_job *job, uint32_t x, uint32_t y, uint32_t z);
+
+typedef enum metald_priority {
+    METALD_PRIORITY_LOW = -1,
+    METALD_PRIORITY_NORMAL = 0,
+    METALD_PRIORITY_HIGH = 1
+} metald_priority;
+
+metald_status metald_set_priority(metald_job *job, metald_priority priority);
+metald_status metald_set_device(metald_job *job, const char *device);
+metald_status metald_set_timeout(metald_job *job, double seconds); /* on running time alone */
+metald_status metald_set_repeat(metald_job *job, uint32_t count);  /* dispatches in one job */
+
+/* ---- Running ---- */
+
+/* Submits the job and waits for it. */
+metald_status metald_run(metald_job *job);
+
+/* Sends the job. Jobs that share an array take effect in the order of their submission. */
+metald_status metald_submit(metald_job *job);
+
+/* Waits until the job has ended, and returns how it ended. */
+metald_status metald_wait(metald_job *job);
+
+/*
+ * For event loops. metald_next_finished never blocks: it returns, once each, the jobs that have
+ * ended and were not yet waited for, then NULL. Other calls also read replies, so call it until
+ * NULL before each wait for metald_descriptor to become readable. If the connection breaks,
+ * every job in flight ends with METALD_NO_DAEMON.
+ */
+int metald_descriptor(const metald_client *client);
+metald_job *metald_next_finished(metald_client *client);
+
+/* ---- Results: owned by the job, and valid until it is submitted again or freed ---- */
+
+/* Later releases may add fields at the end. */
+typedef struct metald_result {
+    uint64_t job; /* its number in the history */
+    const char *device;
+    const char *warnings; /* one a line; empty if there are none */
+    uint32_t threads[3];
+    uint32_t group_size[3];
+    bool compiled; /* false if every kernel came from the cache */
+    double queue_seconds;
+    double compile_seconds;
+    double transfer_seconds;
+    double run_seconds;
+} metald_result;
+
+/* Later releases may add fields at the end. */
+typedef struct metald_output {
+    metald_dtype dtype;
+    metald_shape shape;
+    const void *data; /* aligned for any dtype */
+    size_t size;      /* in bytes */
+    bool packed;      /* `data` is MessagePack: structs that came as maps go back as maps */
+} metald_output;
+
+const metald_result *metald_job_result(const metald_job *job);
+
+/* An inline output, such as one that the daemon sized itself. A built-in's is "out". */
+const metald_output *metald_job_output(metald_job *job, const char *parameter);
+
+/* ---- The rest of the protocol ---- */
+
+/* Calls any method, such as "status" or "history". `fields` is a MessagePack map, or NULL. The
+ * result is MessagePack too, and is valid until the client's next call. */
+metald_status metald_request(metald_client *client, const char *method, const void *fields,
+                             size_t fields_size, const void **result, size_t *result_size);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

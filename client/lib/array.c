@@ -1,0 +1,181 @@
+#include "client/lib/array.h"
+
+#include <errno.h>
+
+/* Reads and writes go in parts, so that neither end holds a second copy of a large array. */
+#define PART_SIZE (16 * MIB)
+
+static Container begin_for(const metald_array *array, const char *method)
+{
+    Container fields = client_begin(array->client, method);
+    encode_uint(map_entry(&fields, "id"), array->id);
+    return fields;
+}
+
+static void free_array(Owned *owned)
+{
+    metald_array *array = (metald_array *)owned;
+    mapping_close(&array->mapping);
+    begin_for(array, "array_free");
+    client_send_and_forget(array->client);
+}
+
+/* Maps the memory that the client's last call was answered with. */
+static bool map_answer(metald_array *array)
+{
+    Exchange *answer = &array->client->last_call;
+    if (answer->descriptor < 0) {
+        report_new(ERROR_BAD_REQUEST,
+                   "shared memory cannot pass through this socket, which may be a forwarded one");
+    } else if (!mapping_open(&array->mapping, answer->descriptor,
+                             object_uint(object_get(answer->result, "offset")), array->size)) {
+        report_new(ERROR_OUT_OF_MEMORY, "cannot map %s: %s", size_text(array->size).text,
+                   strerror(errno));
+    }
+    client_abandon(array->client, answer);
+    return array->mapping.data != NULL;
+}
+
+static const Object *request_array(metald_client *client, bool is_shared, metald_dtype dtype,
+                                   const metald_shape *given)
+{
+    Shape shape;
+    Error error = {0};
+    if (!client || !shape_from_public(dtype, given, &shape, &error)) {
+        if (report(&error) == METALD_OK) {
+            report_null("client");
+        }
+        return NULL;
+    }
+    Container fields = client_begin(client, "array_new");
+    encode_string(map_entry(&fields, "kind"), is_shared ? "shared" : "resident");
+    encode_string(map_entry(&fields, "dtype"), dtype_name((Dtype)dtype));
+    encode_shape(map_entry(&fields, "shape"), &shape);
+    encode_string(map_entry(&fields, "device"), client->device);
+    return client_call(client);
+}
+
+static metald_array *create(metald_client *client, bool is_shared, metald_dtype dtype,
+                            const metald_shape *shape)
+{
+    const Object *result = request_array(client, is_shared, dtype, shape);
+    metald_array *array = result ? client_new_owned(client, sizeof *array, free_array) : NULL;
+    if (!array) {
+        return NULL;
+    }
+    array->client = client;
+    array->id = object_uint(object_get(result, "id"));
+    array->size = object_uint(object_get(result, "size"));
+    array->is_shared = is_shared;
+    if (is_shared && !map_answer(array)) {
+        metald_array_free(array);
+        return NULL;
+    }
+    return array;
+}
+
+metald_array *metald_array_shared(metald_client *client, metald_dtype dtype, metald_shape shape)
+{
+    return create(client, true, dtype, &shape);
+}
+
+metald_array *metald_array_resident(metald_client *client, metald_dtype dtype, metald_shape shape)
+{
+    return create(client, false, dtype, &shape);
+}
+
+void metald_array_free(metald_array *array)
+{
+    if (array) {
+        client_free_owned(array->client, &array->owned);
+    }
+}
+
+size_t metald_array_size(const metald_array *array)
+{
+    return array ? array->size : 0;
+}
+
+void *metald_array_data(metald_array *array)
+{
+    if (!array) {
+        report_null("array");
+    } else if (!array->mapping.data) {
+        report_new(ERROR_BAD_REQUEST,
+                   "a resident array's memory is visible only while it is mapped");
+    }
+    return array ? array->mapping.data : NULL;
+}
+
+void *metald_array_map(metald_array *array, bool writable)
+{
+    if (!array) {
+        report_null("array");
+        return NULL;
+    }
+    Container fields = begin_for(array, "array_map");
+    encode_bool(map_entry(&fields, "writable"), writable);
+    if (!client_call(array->client)) {
+        return NULL;
+    }
+    if (!map_answer(array)) {
+        begin_for(array, "array_unmap");
+        client_send_and_forget(array->client);
+    }
+    return array->mapping.data;
+}
+
+metald_status metald_array_unmap(metald_array *array)
+{
+    if (!array) {
+        return report_null("array");
+    }
+    if (!array->is_shared) {
+        mapping_close(&array->mapping);
+    }
+    begin_for(array, "array_unmap");
+    return client_call(array->client) ? METALD_OK : metald_error();
+}
+
+/* Before the first part, so that a copy that does not fit changes nothing. */
+static metald_status check_range(const metald_array *array, size_t offset, const void *data,
+                                 size_t size)
+{
+    if (!array || (!data && size > 0)) {
+        return report_null(array ? "data" : "array");
+    }
+    if (offset > array->size || size > array->size - offset) {
+        return report_new(ERROR_BAD_ARGUMENT,
+                          "%zu bytes at offset %zu are not inside the array, which has %zu", size,
+                          offset, array->size);
+    }
+    return METALD_OK;
+}
+
+metald_status metald_array_write(metald_array *array, size_t offset, const void *data, size_t size)
+{
+    metald_status status = check_range(array, offset, data, size);
+    for (size_t done = 0; status == METALD_OK && done < size; done += PART_SIZE) {
+        Container fields = begin_for(array, "array_write");
+        encode_uint(map_entry(&fields, "offset"), offset + done);
+        encode_bytes(map_entry(&fields, "data"), (const char *)data + done,
+                     smaller(size - done, PART_SIZE));
+        status = client_call(array->client) ? METALD_OK : metald_error();
+    }
+    return status;
+}
+
+metald_status metald_array_read(metald_array *array, size_t offset, void *data, size_t size)
+{
+    metald_status status = check_range(array, offset, data, size);
+    for (size_t done = 0; status == METALD_OK && done < size; done += PART_SIZE) {
+        Container fields = begin_for(array, "array_read");
+        encode_uint(map_entry(&fields, "offset"), offset + done);
+        encode_uint(map_entry(&fields, "size"), smaller(size - done, PART_SIZE));
+        const Object *result = client_call(array->client);
+        Text part = object_text(object_get(result, "data"));
+        memcpy((char *)data + done, part.data, smaller(part.size, size - done));
+        status = result ? METALD_OK : metald_error();
+    }
+    return status;
+}

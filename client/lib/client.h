@@ -1,0 +1,75 @@
+/* A connection, and the requests that are under way on it. One thread at a time uses it. */
+#pragma once
+
+#include "client/lib/failure.h"
+#include "proto/decode.h"
+#include "proto/encode.h"
+#include "proto/inbox.h"
+#include "proto/list.h"
+
+#include <sys/types.h>
+
+/* A request and, later, its answer. Zeroed, it is unused. */
+typedef struct Exchange {
+    ListNode node;
+    uint32_t id;
+    bool is_pending;
+    void (*on_answer)(struct Exchange *exchange); /* may be NULL */
+    Message reply;
+    const Object *result;
+    int descriptor; /* that came with the answer, or -1 */
+    Error error;
+} Exchange;
+
+/* What a client frees when it disconnects. Each such object starts with one. */
+typedef struct Owned {
+    ListNode node;
+    void (*free)(struct Owned *owned);
+} Owned;
+
+struct metald_client {
+    int socket;
+    pid_t process;
+    char *device; /* or NULL */
+    char *name;   /* or NULL */
+    Inbox inbox;
+    uint32_t last_id;
+    List pending;       /* of Exchange, oldest first */
+    List finished_jobs; /* that nobody has waited for */
+    List owned;
+    Error broken;       /* why the connection is of no more use */
+    Buffer request;     /* reused for each */
+    Exchange last_call; /* of client_call */
+};
+
+/* Starts a request in the client's buffer, for the caller to add fields to. */
+Container client_begin(metald_client *client, const char *method);
+
+/* Sends that request. The exchange must stay where it is until it is answered or abandoned, and
+ * is answered at once if the connection breaks. */
+void client_send(metald_client *client, Exchange *exchange);
+
+void client_wait(metald_client *client, Exchange *exchange);
+
+/* Handles the answers that have arrived, without waiting. */
+void client_poll(metald_client *client);
+
+/* Sends the request and waits. The result is valid until the next call; NULL is reported. */
+const Object *client_call(metald_client *client);
+
+/* Sends the request, and drops the answer when it comes. */
+void client_send_and_forget(metald_client *client);
+
+/* Frees the answer, or drops it when it comes. */
+void client_abandon(metald_client *client, Exchange *exchange);
+
+/* A zeroed object that starts with an Owned, or NULL, which is reported. */
+void *client_new_owned(metald_client *client, size_t size, void (*free_owned)(Owned *owned));
+void client_free_owned(metald_client *client, Owned *owned);
+
+/* Copies as much of a caller's growable struct as both sides know. `given` may be NULL. */
+bool read_sized_struct(void *known, size_t known_size, const void *given, Error *error);
+
+bool check_known_flags(uint64_t flags, uint64_t known, Error *error);
+
+bool shape_from_public(metald_dtype dtype, const metald_shape *given, Shape *shape, Error *error);

@@ -1,0 +1,169 @@
+#include "client/lib/dial.h"
+
+#include "proto/paths.h"
+#include "proto/socket.h"
+#include "proto/text.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifdef __APPLE__
+#include <crt_externs.h>
+#define environ (*_NSGetEnviron())
+#endif
+
+/* A daemon that was stopping may take the first connection with it. */
+#define START_ATTEMPTS 3
+
+static bool is_program_beside(const Path *file, const char *relative, Path *program)
+{
+    Path folder = *file;
+    path_to_folder(&folder);
+    return path_format(program, "%s/%s", folder.text, relative) && access(program->text, X_OK) == 0;
+}
+
+/* METALD_BIN, else beside this library or the program that it is linked into, else on PATH. */
+static void find_daemon(Path *program)
+{
+    static const char anchor = 0;
+    const char *named = environment_value("METALD_BIN");
+    Dl_info library;
+    Path files[2] = {0};
+    if (dladdr(&anchor, &library) && library.dli_fname && strchr(library.dli_fname, '/') &&
+        !realpath(library.dli_fname, files[0].text)) {
+        files[0].text[0] = '\0';
+    }
+    path_of_program(&files[1]);
+    for (size_t index = 0; !named && index < COUNT_OF(files); index++) {
+        if (files[index].text[0] && (is_program_beside(&files[index], "metald", program) ||
+                                     is_program_beside(&files[index], "../bin/metald", program))) {
+            return;
+        }
+    }
+    path_format(program, "%s", named ? named : "metald");
+}
+
+/* The daemon serves every program, so one client's choices must not become its own. */
+static char **environment_for_daemon(void)
+{
+    size_t count = 0;
+    while (environ && environ[count]) {
+        count++;
+    }
+    char **kept = calloc(count + 1, sizeof *kept);
+    for (size_t index = 0, next = 0; kept && index < count; index++) {
+        Text name = {environ[index], strcspn(environ[index], "=")};
+        if (!text_is_one_of(name, "METALD_DEVICE METALD_SOCKET CUDA_VISIBLE_DEVICES LISTEN_PID "
+                                  "LISTEN_FDS JOURNAL_STREAM")) {
+            kept[next++] = environ[index];
+        }
+    }
+    return kept;
+}
+
+/* Returns 0 or an errno. */
+static int spawn_starter(const char *program, int complaints, pid_t *process)
+{
+    char **environment = environment_for_daemon();
+    if (!environment) {
+        return ENOMEM;
+    }
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    int failure = posix_spawnp(process, program, &actions, NULL,
+                               (char *[]){(char *)program, "--background", NULL}, environment);
+    posix_spawn_file_actions_destroy(&actions);
+    free(environment);
+    return failure;
+}
+
+/* The starter speaks only if it fails. Its exit status is no guide: the program may reap it. */
+static bool start_daemon(Error *error)
+{
+    Path program;
+    find_daemon(&program);
+    int ends[2];
+    if (!socket_pair(ends)) {
+        return FAIL(error, ERROR_NO_DAEMON, "cannot start the daemon: %s", strerror(errno));
+    }
+    pid_t process;
+    int failure = spawn_starter(program.text, ends[1], &process);
+    close(ends[1]);
+    if (failure) {
+        error_set(error, ERROR_NO_DAEMON,
+                  "cannot start the daemon '%s': %s; put metald on PATH, or set METALD_BIN",
+                  program.text, strerror(failure));
+    } else {
+        int status = 0;
+        while (waitpid(process, &status, 0) < 0 && errno == EINTR) {
+        }
+        Buffer complaint = {0};
+        socket_set_nonblocking(ends[0]);
+        buffer_read_descriptor(&complaint, ends[0], 64 * KIB);
+        if (status != 0 || text_starts_with(text_of_buffer(&complaint), "metald: ")) {
+            error_set(error, ERROR_NO_DAEMON, "cannot start the daemon: %.*s",
+                      TEXT_ARGS(text_trim(text_of_buffer(&complaint))));
+        }
+        buffer_free(&complaint);
+    }
+    close(ends[0]);
+    return !error->code;
+}
+
+static bool nobody_listens(void)
+{
+    return errno == ENOENT || errno == ECONNREFUSED;
+}
+
+/* Arrays and source must not go to another user's process. */
+static bool check_peer(int socket, const char *path, Error *error)
+{
+    Peer peer;
+    if (!socket_peer(socket, &peer) || !socket_set_nonblocking(socket)) {
+        return FAIL(error, ERROR_NO_DAEMON, "cannot use %s: %s", path, strerror(errno));
+    }
+    /* A service manager or a forwarder that listens for us runs as root. */
+    return peer.user == geteuid() || peer.user == 0 ||
+           FAIL(error, ERROR_NO_DAEMON, "%s belongs to another user, %d", path, (int)peer.user);
+}
+
+int dial(const char *socket_path, bool may_start, Error *error)
+{
+    Paths *paths = calloc(1, sizeof *paths);
+    if (!paths) {
+        error_set(error, ERROR_OUT_OF_MEMORY, "out of memory");
+    }
+    if (!paths || (!socket_path && !paths_find(paths, error))) {
+        free(paths);
+        return -1;
+    }
+    const char *path = socket_path ? socket_path : paths->socket.text;
+    int socket = socket_connect(path);
+    for (int attempt = 0; socket < 0 && nobody_listens() && may_start && !socket_path &&
+                          attempt < START_ATTEMPTS && start_daemon(error);
+         attempt++) {
+        socket = socket_connect(path);
+    }
+    if (socket < 0 && !error->code) {
+        if (nobody_listens()) {
+            error_set(error, ERROR_NO_DAEMON, "no daemon is running on %s", path);
+        } else {
+            error_set(error, ERROR_NO_DAEMON, "cannot connect to %s: %s", path, strerror(errno));
+        }
+    }
+    if (socket >= 0 && !check_peer(socket, path, error)) {
+        close(socket);
+        socket = -1;
+    }
+    free(paths);
+    return socket;
+}

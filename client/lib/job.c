@@ -1,0 +1,142 @@
+/* A job's life: made, submitted, answered, freed. */
+#include "client/lib/job.h"
+
+static void collect(metald_job *job)
+{
+    if (job->is_uncollected) {
+        list_remove(&job->client->finished_jobs, &job->finished_node);
+    }
+    job->is_uncollected = false;
+}
+
+static void free_job(Owned *owned)
+{
+    metald_job *job = (metald_job *)owned;
+    collect(job);
+    client_abandon(job->client, &job->exchange);
+    job_forget_result(job);
+    job_free_arguments(job);
+    metald_library_free(job->library);
+    error_clear(&job->mistake);
+    buffer_free(&job->kernel);
+    buffer_free(&job->device);
+    buffer_free(&job->result_device);
+    buffer_free(&job->result_warnings);
+}
+
+static void on_answer(Exchange *exchange)
+{
+    metald_job *job = (metald_job *)(void *)((char *)exchange - offsetof(metald_job, exchange));
+    if (!exchange->error.code) {
+        job_read_result(job, &exchange->error);
+    }
+    job->is_uncollected = true;
+    list_append(&job->client->finished_jobs, &job->finished_node);
+}
+
+static metald_job *create(metald_client *client, metald_library *library, const char *kernel)
+{
+    if (!kernel) {
+        report_new(ERROR_BAD_ARGUMENT, "the kernel's name is NULL");
+    }
+    metald_job *job = kernel ? client_new_owned(client, sizeof *job, free_job) : NULL;
+    if (!job) {
+        return NULL;
+    }
+    job->client = client;
+    job->library = library;
+    job->repeat = 1;
+    job->exchange.on_answer = on_answer;
+    buffer_append_text(&job->kernel, kernel);
+    if (library) {
+        library->references++;
+    }
+    return job;
+}
+
+metald_job *metald_kernel(metald_library *library, const char *kernel)
+{
+    if (!library) {
+        report_null("library");
+    }
+    return library ? create(library->client, library, kernel) : NULL;
+}
+
+metald_job *metald_builtin(metald_client *client, const char *name)
+{
+    if (!client) {
+        report_null("client");
+    }
+    return client ? create(client, NULL, name) : NULL;
+}
+
+void metald_job_free(metald_job *job)
+{
+    if (job) {
+        client_free_owned(job->client, &job->owned);
+    }
+}
+
+static metald_status report_copy(const Error *error)
+{
+    return error->code ? report_new(error->code, "%s", error_message(error)) : METALD_OK;
+}
+
+metald_status metald_submit(metald_job *job)
+{
+    if (!job) {
+        return report_null("job");
+    }
+    if (job->mistake.code) {
+        return report_copy(&job->mistake);
+    }
+    if (job->exchange.is_pending) {
+        return report_new(ERROR_BAD_REQUEST,
+                          "the job is already running; wait for it, or make another");
+    }
+    collect(job);
+    job_forget_result(job);
+    Container fields = client_begin(job->client, "run");
+    job_encode(job, &fields);
+    client_send(job->client, &job->exchange);
+    /* A job that could not be sent has been reported here, and is not handed out again. */
+    if (!job->exchange.is_pending && !job->exchange.result) {
+        return metald_wait(job);
+    }
+    return METALD_OK;
+}
+
+metald_status metald_wait(metald_job *job)
+{
+    if (!job) {
+        return report_null("job");
+    }
+    if (job->exchange.id == 0) {
+        return job->mistake.code ? report_copy(&job->mistake)
+                                 : report_new(ERROR_BAD_REQUEST, "the job has not been submitted");
+    }
+    client_wait(job->client, &job->exchange);
+    collect(job);
+    return report_copy(&job->exchange.error);
+}
+
+metald_status metald_run(metald_job *job)
+{
+    metald_status status = metald_submit(job);
+    return status == METALD_OK ? metald_wait(job) : status;
+}
+
+metald_job *metald_next_finished(metald_client *client)
+{
+    if (!client) {
+        return NULL;
+    }
+    if (!client->finished_jobs.first) {
+        client_poll(client);
+    }
+    metald_job *job = LIST_ITEM(client->finished_jobs.first, metald_job, finished_node);
+    if (job) {
+        collect(job);
+    }
+    return job;
+}

@@ -1,0 +1,60 @@
+/* A job as its client knows it: what to send, and what came back. */
+#pragma once
+
+#include "client/lib/library.h"
+
+typedef enum Direction {
+    DIRECTION_IN = 1 << 0,  /* `data` is sent */
+    DIRECTION_OUT = 1 << 1, /* `data` receives the output */
+} Direction;
+
+typedef struct Argument {
+    ListNode node;
+    char *name;         /* NULL if it goes by position */
+    unsigned direction; /* 0 if `packed` is the value */
+    Buffer packed;
+    Dtype dtype;
+    Shape shape;
+    void *data;
+} Argument;
+
+/* An output that the program has asked to see. */
+typedef struct ShownOutput {
+    ListNode node;
+    const Object *source;
+    metald_output output;
+    Buffer data;
+} ShownOutput;
+
+struct metald_job {
+    Owned owned;
+    metald_client *client;
+    metald_library *library; /* NULL for a built-in */
+    Buffer kernel;
+    Error mistake; /* the first that was made in setting it up */
+
+    List arguments;
+    const char *grid_field; /* "threads", "groups" or NULL */
+    uint32_t grid[3];
+    uint32_t group_size[3]; /* zeros if it is not set */
+    const char *priority;
+    Buffer device;
+    double timeout;
+    uint32_t repeat;
+
+    Exchange exchange;
+    ListNode finished_node;
+    bool is_uncollected; /* it is in the client's list of finished jobs */
+    metald_result result;
+    Buffer result_device;
+    Buffer result_warnings;
+    List shown_outputs;
+};
+
+/* Adds the arguments and options to a request. */
+void job_encode(const metald_job *job, Container *fields);
+void job_free_arguments(metald_job *job);
+
+/* Fills in the result, and copies outputs to where they were bound. */
+bool job_read_result(metald_job *job, Error *error);
+void job_forget_result(metald_job *job);

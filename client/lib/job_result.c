@@ -1,0 +1,158 @@
+/* What a job's reply holds. */
+#include "client/lib/job.h"
+
+#include <stdlib.h>
+
+static const Object *find_output(const metald_job *job, const char *name, Error *error)
+{
+    const Object *output = object_get(object_get(job->exchange.result, "outputs"), name);
+    if (!output) {
+        error_set(error, ERROR_BAD_ARGUMENT,
+                  "the job has no inline output '%s'; the kernel may not be able to write it",
+                  name);
+    }
+    return output;
+}
+
+static bool find_bound_output(const metald_job *job, const Argument *argument, Text *bytes,
+                              Error *error)
+{
+    const Object *output = find_output(job, argument->name, error);
+    TypedArray array = {0};
+    if (!output) {
+        return false;
+    }
+    if (!object_as_array(output, &array) || array.dtype != argument->dtype ||
+        array.bytes.size != shape_count(&argument->shape) * dtype_size(argument->dtype)) {
+        return FAIL(
+            error, ERROR_BAD_ARGUMENT,
+            "'%s' was bound as %s, but the kernel's output is %s, so it was not copied back",
+            argument->name, dtype_name(argument->dtype), dtype_name(array.dtype));
+    }
+    *bytes = array.bytes;
+    return true;
+}
+
+/* All are checked before any is copied. */
+static bool copy_outputs(const metald_job *job, Error *error)
+{
+    for (int is_copying = 0; is_copying <= 1; is_copying++) {
+        LIST_EACH(node, &job->arguments) {
+            const Argument *argument = LIST_ITEM(node, Argument, node);
+            Text bytes = {0};
+            if ((argument->direction & DIRECTION_OUT) &&
+                !find_bound_output(job, argument, &bytes, error)) {
+                return false;
+            }
+            if (is_copying && bytes.size > 0) {
+                memcpy(argument->data, bytes.data, bytes.size);
+            }
+        }
+    }
+    return true;
+}
+
+static double seconds_of(const Object *result, const char *key)
+{
+    return (double)object_uint(object_get(result, key)) / 1e9;
+}
+
+bool job_read_result(metald_job *job, Error *error)
+{
+    const Object *reply = job->exchange.result;
+    const Object *warnings = object_get(reply, "warnings");
+    Text device = object_text(object_get(reply, "device"));
+    buffer_append(&job->result_device, device.data, device.size);
+    for (size_t index = 0; index < object_count(warnings); index++) {
+        buffer_printf(&job->result_warnings, "%.*s\n",
+                      TEXT_ARGS(object_text(object_at(warnings, index))));
+    }
+    job->result = (metald_result){
+        .job = object_uint(object_get(reply, "job")),
+        .device = buffer_text(&job->result_device),
+        .warnings = buffer_text(&job->result_warnings),
+        .compiled = object_is_true(object_get(reply, "compiled")),
+        .queue_seconds = seconds_of(reply, "queue_ns"),
+        .compile_seconds = seconds_of(reply, "compile_ns"),
+        .transfer_seconds = seconds_of(reply, "transfer_ns"),
+        .run_seconds = seconds_of(reply, "run_ns"),
+    };
+    for (size_t axis = 0; axis < 3; axis++) {
+        job->result.threads[axis] =
+            (uint32_t)object_uint(object_at(object_get(reply, "threads"), axis));
+        job->result.group_size[axis] =
+            (uint32_t)object_uint(object_at(object_get(reply, "group_size"), axis));
+    }
+    return copy_outputs(job, error);
+}
+
+void job_forget_result(metald_job *job)
+{
+    for (ShownOutput *shown;
+         (shown = LIST_ITEM(list_shift(&job->shown_outputs), ShownOutput, node));) {
+        buffer_free(&shown->data);
+        free(shown);
+    }
+    buffer_truncate(&job->result_device, 0);
+    buffer_truncate(&job->result_warnings, 0);
+    job->result = (metald_result){0};
+}
+
+const metald_result *metald_job_result(const metald_job *job)
+{
+    if (!job) {
+        report_null("job");
+    } else if (!job->result.device) {
+        report_new(ERROR_BAD_REQUEST, "the job has no result: it has not run, or has failed");
+    }
+    return job && job->result.device ? &job->result : NULL;
+}
+
+/* A copy, because the data in a message may lie at any address. */
+static void fill_output(ShownOutput *shown, const Object *output, Error *error)
+{
+    TypedArray array;
+    metald_output *public = &shown->output;
+    public->packed = !object_as_array(output, &array);
+    if (public->packed) {
+        encode_object(&shown->data, output);
+    } else {
+        buffer_append(&shown->data, array.bytes.data, array.bytes.size);
+    }
+    public->dtype = (metald_dtype)array.dtype;
+    public->shape.rank = array.shape.rank;
+    for (size_t axis = 0; axis < array.shape.rank; axis++) {
+        public->shape.extents[axis] = public->packed ? shown->data.size : array.shape.extents[axis];
+    }
+    public->data = shown->data.data;
+    public->size = shown->data.size;
+    if (shown->data.failed) {
+        error_set(error, ERROR_OUT_OF_MEMORY, "out of memory");
+    }
+}
+
+const metald_output *metald_job_output(metald_job *job, const char *parameter)
+{
+    Error error = {0};
+    const Object *output =
+        metald_job_result(job) ? find_output(job, parameter ? parameter : "", &error) : NULL;
+    if (!output) {
+        report(&error);
+        return NULL;
+    }
+    LIST_EACH(node, &job->shown_outputs) {
+        const ShownOutput *earlier = LIST_ITEM(node, ShownOutput, node);
+        if (earlier->source == output) {
+            return &earlier->output;
+        }
+    }
+    ShownOutput *shown = calloc(1, sizeof *shown);
+    if (!shown) {
+        report_no_memory();
+        return NULL;
+    }
+    list_append(&job->shown_outputs, &shown->node);
+    fill_output(shown, output, &error);
+    shown->source = error.code ? NULL : output;
+    return report(&error) == METALD_OK ? &shown->output : NULL;
+}
