@@ -56,7 +56,6 @@ using Bits =
 template <class To, class From>
 METALD_INLINE constexpr To bit_cast(From value)
 {
-    static_assert(sizeof(To) == sizeof(From), "as_type needs types of the same size");
     return __builtin_bit_cast(To, value);
 }
 

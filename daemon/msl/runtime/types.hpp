@@ -133,6 +133,7 @@ METALD_MATRICES(half, 4)
 template <class To, class From>
 METALD_INLINE constexpr To as_type(From value)
 {
+    static_assert(sizeof(To) == sizeof(From), "as_type needs types of the same size");
     return metald::bit_cast<To>(value);
 }
 

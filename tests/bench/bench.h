@@ -1,0 +1,60 @@
+/* `make bench`: each figure beside its baseline, in the same run, on random data whose results
+ * are checked. It has a daemon of its own, with the default configuration. */
+#pragma once
+
+#include "proto/decode.h"
+
+#include <metald.h>
+
+#define ROUNDS 31
+
+/* One side of a comparison. `measure` runs it once, and returns the seconds that count. */
+typedef struct Contender {
+    double (*measure)(void *context);
+    void *context;
+} Contender;
+
+/* Runs the two in turns, and prints their medians and `scale` * baseline / product. A target of 0
+ * is none. */
+void compare(const char *title, const char *baseline_title, Contender product, Contender baseline,
+             double scale, double target);
+
+void report_fact(const char *title, const char *measured, bool is_met);
+
+/* Ends the run, with the library's message if it has one. */
+_Noreturn void give_up(const char *what);
+
+static inline void require(bool condition, const char *what)
+{
+    if (!condition) {
+        give_up(what);
+    }
+}
+
+/* These take a metald_job. */
+double time_whole_call(void *job);
+double time_on_device(void *job);
+
+double seconds_since(uint64_t start_ns);
+void fill_floats(float *values, size_t count, uint64_t seed);
+
+/* Returns their sum. */
+int64_t fill_integers(int32_t *values, size_t count, uint64_t seed);
+
+bool is_sum_of(const float *sum, const float *a, const float *b, size_t count);
+
+/* The user's kernel of every `add` benchmark. */
+metald_job *new_add_job(metald_client *client, metald_array *const arrays[3]);
+
+metald_client *connect_to(const char *device);
+
+/* The caller frees the message. */
+Message request_status(metald_client *client);
+
+void add_in_plain_loop(const float *a, const float *b, float *result, size_t count);
+
+void bench_cpu(void);
+void bench_cuda(void);
+void bench_cache(const char *device);
+void bench_idle(const char *device);
+void stop_daemon(void);

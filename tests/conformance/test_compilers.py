@@ -1,0 +1,116 @@
+"""What each compiler makes of good and bad source. NVRTC needs no GPU for this."""
+
+import os
+import sys
+
+import pytest
+from support.checks import KERNELS, PRELUDE, refused
+from support.daemons import BUILD, EXAMPLES, ROOT, Daemon
+
+FILES = sorted([*KERNELS.glob("*.metal"), *EXAMPLES.glob("*.metal")])
+
+
+@pytest.fixture(scope="module")
+def nvrtc():
+    """A daemon whose CUDA driver is a stand-in, and whose NVRTC is real."""
+    if sys.platform == "darwin":
+        pytest.skip("there is no NVRTC for macOS")
+    folders = [str(BUILD / "tests" / "fake-cuda"), os.environ.get("LD_LIBRARY_PATH")]
+    daemon = Daemon("device = cuda", LD_LIBRARY_PATH=":".join(filter(None, folders))).start()
+    problem = daemon.device_status("cuda:0")["problem"]
+    if problem:
+        daemon.dispose()
+        assert "nvrtc" not in os.environ.get("METALD_REQUIRE", "").split(), problem
+        pytest.skip(problem)
+    yield daemon
+    daemon.dispose()
+
+
+@pytest.fixture(params=["c++", "nvrtc"])
+def compiler(request):
+    daemon = request.getfixturevalue("nvrtc" if request.param == "nvrtc" else "shared_daemon")
+    with daemon.connect() as connection:
+        yield connection
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
+def test_nvrtc_compiles_every_kernel_to_the_same_signature(nvrtc, shared_daemon, path):
+    built = nvrtc.json("compile", path)
+    assert built["device"] == "cuda:0"
+    assert built["kernels"]
+    assert built["kernels"] == shared_daemon.json("compile", path)["kernels"]
+
+
+@pytest.mark.parametrize("element", ["bool", "char", "half", "bfloat", "ulong"])
+def test_nvrtc_compiles_the_built_ins(nvrtc, element):
+    total = "float" if element in ("half", "bfloat") else "long"
+    macros = [f"{name}={element}" for name in ("A", "B", "IN", "OUT")]
+    macros += [f"TOTAL={total}", "WIDTH=2", "RANK=3", "A_STEP=1", "B_STEP=0"]
+    for path in (ROOT / "kernels").glob("*.metal"):
+        assert nvrtc.json("compile", path, *(f"-D{macro}" for macro in macros))["kernels"]
+
+
+@pytest.mark.parametrize(
+    ("line", "parts"),
+    [
+        ("x[0] = undeclared_name;", ["undeclared_name"]),
+        ("x[0] = 1 +;", []),
+        ("x[0] = (1;", ["'('"]),
+        ("float3 v = float2(1, 2);", ["float2", "float3"]),
+        ("float2 v; x[0] = v.xz.x;", ["no such component"]),
+        ("float4 v; v.xx = 1;", ["assigned twice"]),
+        ("float4 v; v.xy[1] = 2;", []),
+        ("x[0] = as_type<float>(short(1));", ["same size"]),
+        ("double wide = 1;", ["'double' is not supported"]),
+        ("typedef threadgroup float Shared; Shared tile[32];", ["'threadgroup'", "alias"]),
+        ("threadgroup float one = 1;", ["initial value"]),
+        ("simdgroup_float8x8 tile;", ["simdgroup_float8x8", "not supported"]),
+    ],
+)
+def test_an_error_shows_the_users_line_and_nothing_of_ours(compiler, line, parts):
+    text = f'{PRELUDE}#line 10 "my file.metal"\nkernel void k(device float *x)\n{{\n    {line}\n}}\n'
+    with refused("compile_error", "my file.metal:12: error: ", f"12 | {line}", *parts) as caught:
+        compiler.call("compile", source=text)
+    message = caught.value.message
+    assert "metald" not in message.lower()
+    assert message.count("error: ") == 1
+
+
+@pytest.mark.parametrize(
+    ("declaration", "part"),
+    [
+        ("float scale", "pointer or reference"),
+        ("float position [[thread_position_in_grid]]", "uint"),
+        ("uint position [[thread_position_in_gird]]", "thread_position_in_gird"),
+        ("texture2d<float> image [[texture(0)]]", "texture2d"),
+    ],
+)
+def test_a_bad_parameter_is_named_by_its_line(compiler, declaration, part):
+    text = f"{PRELUDE}kernel void k(device float *x,\n{declaration})\n{{\n}}"
+    with refused("compile_error", "source:4: error: ", part) as caught:
+        compiler.call("compile", source=text)
+    assert "metald" not in caught.value.message.lower()
+
+
+@pytest.mark.parametrize(
+    ("text", "part"),
+    [
+        ("kernel void k(device int *a [[buffer(1)]], device int *b [[buffer(1)]]) {}", "index 1"),
+        ("kernel void k(device int *a [[buffer(31)]]) {}", "highest is 30"),
+        ("int counter; kernel void k() {}", "constant address space"),
+        ("kernel void k() {} kernel void k(device int *a) {}", "already a kernel"),
+        ('#include "/etc/hostname"\nkernel void k() {}', "reads no files"),
+        ("#error on purpose\nkernel void k() {}", "on purpose"),
+        ("kernel void k() {" + "(" * 300, "deeper than 256"),
+    ],
+)
+def test_bad_declarations(compiler, text, part):
+    with refused("compile_error", "source:1: error: ", part):
+        compiler.call("compile", source=text)
+
+
+def test_an_unknown_kernel_lists_those_there_are(compiler):
+    with refused("unknown_kernel", "'third'", "first, second"):
+        compiler.run("third", source="kernel void first() {}\nkernel void second() {}")
+    with refused("unknown_kernel", "'ad'", "add, sum"):
+        compiler.run("ad")

@@ -1,0 +1,91 @@
+"""Declarations, function constants, macros and math modes."""
+
+import numpy as np
+import pytest
+from support.checks import PRELUDE, assert_same, random, refused, source
+from support.wire import zeros
+
+SOURCE = source("language")
+
+
+def test_function_constants(client):
+    constants = {"scale": 3, "shift": [0.5, -1]}
+    outputs = client.run("specialised", [[[1, 2]]], source=SOURCE, constants=constants)
+    assert outputs["values"].tolist() == [[3.5, 5]]
+    constants |= {"scale": -1, "has_bias": True}
+    outputs = client.run("specialised", [[[1, 2]], 10], source=SOURCE, constants=constants)
+    assert outputs["values"].tolist() == [[9.5, 7]]
+
+
+@pytest.mark.parametrize(
+    ("constants", "parts"),
+    [
+        ({"shift": [0, 0]}, ["no value", "scale"]),
+        ({"scale": 1.5, "shift": [0, 0]}, ["'scale'", "int", "1.5"]),
+        ({"scale": 1, "shift": 0}, ["'shift'", "takes 2"]),
+        ({"scale": 1, "shift": [0, 0], "skale": 1}, ["'skale'", "scale", "shift"]),
+    ],
+)
+def test_bad_function_constants(client, constants, parts):
+    with refused("bad_argument", *parts):
+        client.run("specialised", [[[1, 2]]], source=SOURCE, constants=constants)
+
+
+def test_namespaces_constructors_and_operators(client):
+    squared = client.run("outer::inner::squared", [[[1, 2], [3, -4]]], source=SOURCE)["values"]
+    assert squared.tolist() == [[(z * z).imag, (z * z).real] for z in (1 + 2j, 3 - 4j)]
+
+
+def test_values_fill_buffers_in_index_order_and_free_indices_are_lowest_first(client):
+    a, b = random((2, 9, 4), np.int8).astype(np.float32)
+    assert_same(client.run("dot", [b, zeros(9), a], source=SOURCE)["out"], (a * b * 2).sum(1))
+
+
+@pytest.mark.parametrize("value", [np.float64([1.1, 2]), np.int16([[1, -2]]), b"abc"])
+def test_anything_passes_as_its_bytes_to_void(client, value):
+    expected = np.frombuffer(value if isinstance(value, bytes) else value.tobytes(), np.uint8)
+    assert_same(client.run("as_bytes", [value], source=SOURCE, threads=len(expected))["bytes"], expected)
+
+
+def test_repeat_runs_the_dispatch_again_but_not_the_zeroing(client):
+    assert client.run("scale_in_place", [zeros(3), 2], source=SOURCE, repeat=10)["values"].tolist() == [1023] * 3
+
+
+def test_macros_and_math_modes_are_separate_pipelines(client):
+    text = PRELUDE + "kernel void k(device float *x) { *x = sqrt(*x) * FACTOR + TWICE(1); }"
+    for factor, math in [(2, "safe"), (5, "safe"), (5, "fast")]:
+        defines = [f"FACTOR={factor}", "TWICE(x)=(2 * (x))"]
+        result = client.job("k", [16], source=text, defines=defines, math=math)
+        assert result["compiled"]
+        assert result["outputs"]["x"] == pytest.approx(4 * factor + 2)
+
+
+def test_two_clients_each_get_their_own_kernel_named_k(shared_daemon, device):
+    text = "kernel void k(device int *x) { *x = %d; }"
+    with shared_daemon.connect(device) as first, shared_daemon.connect(device) as second:
+        for _ in range(3):
+            numbers = first.submit("k", source=text % 111), second.submit("k", source=text % 222)
+            assert first.receive(numbers[0])["outputs"]["x"] == 111
+            assert second.receive(numbers[1])["outputs"]["x"] == 222
+
+
+def test_a_kernel_named_like_a_built_in_is_the_users(client):
+    text = "kernel void add(device const int *a, device const int *b, device int *out) { *out = *a - *b; }"
+    assert client.run("add", [7, 2], source=text)["out"] == 5
+
+
+def test_a_group_too_large_gives_both_numbers(client):
+    with refused("bad_argument", "2048", "1024"):
+        client.run("scale_in_place", [zeros(4096), 2], source=SOURCE, group_size=[64, 32])
+    text = "[[max_total_threads_per_threadgroup(64)]] kernel void k(device int *x) {}"
+    with refused("bad_argument", "65", "64"):
+        client.run("k", [zeros(100)], source=text, group_size=65)
+    assert client.job("k", [zeros(100)], source=text)["group_size"] == [64, 1, 1]
+
+
+@pytest.mark.parametrize("shape", [(0,), (5, 0, 5)])
+def test_empty_arrays_keep_their_shape(client, shape):
+    empty = np.zeros(shape, np.float32)
+    assert_same(client.run("scale_in_place", [empty, 2], source=SOURCE)["values"], empty)
+    vectors = np.zeros((*shape, 4), np.float32)
+    assert_same(client.run("dot", {"a": vectors, "b": vectors}, source=SOURCE)["out"], empty)
