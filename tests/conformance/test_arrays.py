@@ -60,7 +60,9 @@ def test_jobs_on_an_array_keep_their_order_across_compiles_and_priorities(client
         reads.append((client.submit("sum", [array], priority="high"), expected.sum(dtype=np.int64)))
     for number in writes:
         client.receive(number)
-    assert [client.receive(number)["outputs"]["out"] for number, _ in reads] == [total for _, total in reads]
+    assert [client.receive(number)["outputs"]["out"] for number, _ in reads] == [
+        total for _, total in reads
+    ]
     assert_same(client.get(array), expected)
 
 
@@ -71,7 +73,9 @@ def test_freeing_waits_for_the_jobs_before_it(client, kind):
     numbers = [client.submit("sum", [array]) for _ in range(20)]
     client.call("array_free", id=array.id)
     client.put(kind, np.ones_like(values))
-    assert {int(client.receive(number)["outputs"]["out"]) for number in numbers} == {values.sum(dtype=int)}
+    assert {int(client.receive(number)["outputs"]["out"]) for number in numbers} == {
+        values.sum(dtype=int)
+    }
     with refused("bad_argument", f"no array {array.id}"):
         client.run("sum", [array])
 
@@ -108,7 +112,9 @@ def test_an_array_is_never_converted_or_repacked(client, kind):
     padded = client.put(kind, np.float32([[1, 2, 3, 0]]))
     others = [[[0, 0, 1]], [[0, 0, 0]], [[0, 0, 0, 0]]]
     with refused("bad_argument", "'a'", "never repacked"):
-        client.run("geometry", [client.put(kind, random((1, 3))), *others], source=source("vectors"))
+        client.run(
+            "geometry", [client.put(kind, random((1, 3))), *others], source=source("vectors")
+        )
     outputs = client.run("geometry", [padded.raw(), *others], source=source("vectors"))
     assert outputs["crossed"].tolist() == [[2, -1, 0]]
 
@@ -123,7 +129,9 @@ def test_a_resident_array_picks_the_device(client, device):
 
 def test_a_shared_array_keeps_its_order_between_devices(client):
     array = client.new_array("shared", np.int32, (100_000,))
-    numbers = [client.submit("add", [array, 1, array], device=name) for name in ["cpu", client.device] * 20]
+    numbers = [
+        client.submit("add", [array, 1, array], device=name) for name in ["cpu", client.device] * 20
+    ]
     for number in numbers:
         client.receive(number)
     assert_same(array.values, np.full(100_000, 40, np.int32))

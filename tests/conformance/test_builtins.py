@@ -19,7 +19,9 @@ def test_add_in_each_type(client, dtype):
 
 def test_bfloat16(client):
     a, b = BFloat16.nearest(random(300)), BFloat16.nearest(random(300, seed=1))
-    assert_same(client.run("add", [a, b])["out"].values, BFloat16.nearest(a.values + b.values).values)
+    assert_same(
+        client.run("add", [a, b])["out"].values, BFloat16.nearest(a.values + b.values).values
+    )
     assert client.run("sum", [BFloat16([1.5] * 1024)])["out"].values == 1536
 
 
@@ -84,7 +86,9 @@ def test_integers_sum_to_64_bits(client, dtype):
 def test_sum_along_each_axis(client, shape):
     values = random(shape, np.int32)
     for axis in [*range(len(shape)), -1]:
-        assert_same(client.run("sum", {"a": values, "axis": axis})["out"], values.sum(axis, np.int64))
+        assert_same(
+            client.run("sum", {"a": values, "axis": axis})["out"], values.sum(axis, np.int64)
+        )
     assert_same(client.run("sum", [values])["out"], values.sum(dtype=np.int64))
 
 

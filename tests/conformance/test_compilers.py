@@ -68,7 +68,9 @@ def test_nvrtc_compiles_the_built_ins(nvrtc, element):
     ],
 )
 def test_an_error_shows_the_users_line_and_nothing_of_ours(compiler, line, parts):
-    text = f'{PRELUDE}#line 10 "my file.metal"\nkernel void k(device float *x)\n{{\n    {line}\n}}\n'
+    text = (
+        f'{PRELUDE}#line 10 "my file.metal"\nkernel void k(device float *x)\n{{\n    {line}\n}}\n'
+    )
     with refused("compile_error", "my file.metal:12: error: ", f"12 | {line}", *parts) as caught:
         compiler.call("compile", source=text)
     message = caught.value.message

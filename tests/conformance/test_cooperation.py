@@ -21,7 +21,9 @@ def test_a_tree_sum_with_a_smaller_last_group(client, count, size):
 def test_barriers_in_a_helper_and_a_loop(client):
     a, b = random((24, 40)), random((40, 16), seed=1)
     grid = {"threads": [16, 24], "group_size": [8, 8]}
-    outputs = client.run("tiled_product", [a, b, zeros(24, 16), 40], source=source("groups"), **grid)
+    outputs = client.run(
+        "tiled_product", [a, b, zeros(24, 16), 40], source=source("groups"), **grid
+    )
     np.testing.assert_allclose(outputs["c"], a.astype(np.float64) @ b, atol=1e-4)
 
 
@@ -32,7 +34,9 @@ def test_threadgroup_parameters_take_a_length_in_elements(client):
     assert_same(outputs["vectors"], vectors.reshape(5, 7, 4)[:, ::-1].reshape(35, 4))
     assert_same(outputs["numbers"], numbers.reshape(5, 7)[:, ::-1].ravel())
     with refused("bad_argument", "'large'", "bytes of threadgroup memory"):
-        client.run("reverse_both", arguments | {"large": 10**5}, source=source("groups"), group_size=7)
+        client.run(
+            "reverse_both", arguments | {"large": 10**5}, source=source("groups"), group_size=7
+        )
 
 
 def test_threads_that_returned_do_not_count_at_a_barrier(client):

@@ -27,7 +27,11 @@ def advanced_positions(steps):
     push = sum(np.array(force["direction"]) * force["strength"] for force in scene["forces"])
     tick = scene["time_step"]
     return [
-        (body["position"] + np.array(body["velocity"]) * tick * steps + push / body["mass"] * tick**2 * steps * (steps + 1) / 2).tolist()
+        (
+            body["position"]
+            + np.array(body["velocity"]) * tick * steps
+            + push / body["mass"] * tick**2 * steps * (steps + 1) / 2
+        ).tolist()
         for body in scene["bodies"][: scene["body_count"]]
     ]
 
@@ -57,7 +61,17 @@ def test_totals(example):
 
 def test_a_struct_is_a_json_object(shared_daemon, device):
     scene = (EXAMPLES / "scene.json").read_text()
-    words = ["-f", EXAMPLES / "scene.metal", "advance", scene, 3, "--threads", 4, "--device", device]
+    words = [
+        "-f",
+        EXAMPLES / "scene.metal",
+        "advance",
+        scene,
+        3,
+        "--threads",
+        4,
+        "--device",
+        device,
+    ]
     outputs = shared_daemon.json("run", *words)["outputs"]
     assert [body["position"] for body in outputs["scene"]["bodies"][:3]] == advanced_positions(3)
     assert outputs["steps"] == 3
@@ -68,14 +82,36 @@ def test_adding_npy_files(metalctl, device, length):
     a, b = random((2, length))
     np.save("a.npy", a)
     np.save("b.npy", b)
-    metalctl("run", "-f", EXAMPLES / "add_arrays.metal", "add_arrays", "a.npy", "b.npy", "-o", "c.npy", "--device", device)
+    metalctl(
+        "run",
+        "-f",
+        EXAMPLES / "add_arrays.metal",
+        "add_arrays",
+        "a.npy",
+        "b.npy",
+        "-o",
+        "c.npy",
+        "--device",
+        device,
+    )
     assert_same(np.load("c.npy"), a + b)
 
 
 def test_summing_ten_million_integers_from_a_file(metalctl, device):
     values = random(10_000_000, np.int32)
     np.save("values.npy", values)
-    assert int(metalctl("run", "sum", "values.npy", "--device", device).stdout) == values.sum(dtype=int)
-    words = ["partial_totals", "values.npy", "zeros:1000", 10_000, "--threads", 1000, "-o", "totals.npy"]
+    assert int(metalctl("run", "sum", "values.npy", "--device", device).stdout) == values.sum(
+        dtype=int
+    )
+    words = [
+        "partial_totals",
+        "values.npy",
+        "zeros:1000",
+        10_000,
+        "--threads",
+        1000,
+        "-o",
+        "totals.npy",
+    ]
     metalctl("run", "-f", EXAMPLES / "totals.metal", *words, "--device", device)
     assert_same(np.load("totals.npy"), values.reshape(1000, -1).sum(1, np.int64))

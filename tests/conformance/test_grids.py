@@ -60,7 +60,9 @@ def test_each_thread_runs_once_and_no_other(client, threads, group_size):
 
 
 def test_groups_are_whole(client):
-    result = client.job("count_visits", [zeros(61)], source=SOURCE, groups=[3, 2], group_size=[5, 2])
+    result = client.job(
+        "count_visits", [zeros(61)], source=SOURCE, groups=[3, 2], group_size=[5, 2]
+    )
     assert (result["threads"], result["group_size"]) == ([15, 4, 1], [5, 2, 1])
     assert result["outputs"]["visits"].tolist() == [1] * 60 + [0]
 

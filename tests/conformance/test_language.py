@@ -44,11 +44,16 @@ def test_values_fill_buffers_in_index_order_and_free_indices_are_lowest_first(cl
 @pytest.mark.parametrize("value", [np.float64([1.1, 2]), np.int16([[1, -2]]), b"abc"])
 def test_anything_passes_as_its_bytes_to_void(client, value):
     expected = np.frombuffer(value if isinstance(value, bytes) else value.tobytes(), np.uint8)
-    assert_same(client.run("as_bytes", [value], source=SOURCE, threads=len(expected))["bytes"], expected)
+    assert_same(
+        client.run("as_bytes", [value], source=SOURCE, threads=len(expected))["bytes"], expected
+    )
 
 
 def test_repeat_runs_the_dispatch_again_but_not_the_zeroing(client):
-    assert client.run("scale_in_place", [zeros(3), 2], source=SOURCE, repeat=10)["values"].tolist() == [1023] * 3
+    assert (
+        client.run("scale_in_place", [zeros(3), 2], source=SOURCE, repeat=10)["values"].tolist()
+        == [1023] * 3
+    )
 
 
 def test_macros_and_math_modes_are_separate_pipelines(client):

@@ -76,7 +76,9 @@ def test_integer_functions(client):
     a, b = random((2, 300), np.uint32)
     a[:4] = [0, 1, 2**31, 2**32 - 1]
     out = client.run("bits", [a, b, zeros(300, 18)], source=source("scalars"))["out"]
-    assert out.tolist() == [integer_functions(x, y) for x, y in zip(a.tolist(), b.tolist(), strict=True)]
+    assert out.tolist() == [
+        integer_functions(x, y) for x, y in zip(a.tolist(), b.tolist(), strict=True)
+    ]
 
 
 def test_math_functions(client):
@@ -144,7 +146,9 @@ def test_inner_lists_are_a_matrixs_columns(client):
     wide, square, points = random((2, 3)), random((4, 4), seed=1), random((20, 4), seed=2)
     arguments = [wide.T.tolist(), square.T, points, *[zeros(20)] * 3]
     outputs = client.run("transform", arguments, source=source("vectors"))
-    extras = np.broadcast_arrays(np.linalg.det(square), (points @ square)[:, 1], wide[1, 2], points[:, 1] * 3)
+    extras = np.broadcast_arrays(
+        np.linalg.det(square), (points @ square)[:, 1], wide[1, 2], points[:, 1] * 3
+    )
     np.testing.assert_allclose(outputs["moved"], points @ (square @ square.T).T, atol=1e-4)
     np.testing.assert_allclose(outputs["projected"], points[:, :3] @ wide.T, atol=1e-5)
     np.testing.assert_allclose(outputs["extras"], np.transpose(extras), atol=1e-4)
