@@ -30,7 +30,8 @@ typedef struct DeviceInfo {
     char problem[512];   /* why it cannot be used, and the remedy; empty if it can */
     uint32_t preference; /* the default device has the highest */
     bool is_gpu;
-    bool has_own_memory; /* resident arrays come from memory_create, not from host memory */
+    bool wakes_when_idle; /* its driver has a thread that never rests */
+    bool has_own_memory;  /* resident arrays come from memory_create, not from host memory */
     uint64_t memory_size;
     uint32_t compute_units;
     uint32_t max_group_extents[3];

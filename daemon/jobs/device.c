@@ -111,6 +111,7 @@ Supervisor *device_supervisor(Device *device, Error *error)
         const Config *config = device->engine->config;
         WorkerSetup setup = {.device_index = device->index,
                              .batch_limit = device->info.batch_limit,
+                             .pauses_when_idle = device->info.wakes_when_idle,
                              .poll_ns = config->poll_microseconds * 1000,
                              .settings = config->backend};
         snprintf(setup.backend, sizeof setup.backend, "%s", device->backend);

@@ -107,6 +107,17 @@ bool engine_turn(Engine *engine, bool before_sleep)
     return made_progress;
 }
 
+uint64_t engine_poll_window_ns(const Engine *engine)
+{
+    /* Not for jobs on the CPU, which have a better use for the core. */
+    bool awaits_gpu = false;
+    for (size_t index = 0; index < engine->device_count; index++) {
+        awaits_gpu |=
+            engine->devices[index].info.is_gpu && engine->devices[index].queue.in_flight.first;
+    }
+    return engine->config->poll_microseconds * 1000 * (awaits_gpu ? BUSY_POLL_FACTOR : 1);
+}
+
 size_t engine_unfinished_jobs(const Engine *engine)
 {
     size_t count = 0;

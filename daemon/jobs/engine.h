@@ -30,6 +30,9 @@ Device *engine_find_device(Engine *engine, Text name, Error *error);
  * With `before_sleep`, a later outcome wakes the loop. */
 bool engine_turn(Engine *engine, bool before_sleep);
 
+/* How long after its last event the loop should look for more, rather than sleep. */
+uint64_t engine_poll_window_ns(const Engine *engine);
+
 size_t engine_unfinished_jobs(const Engine *engine);
 
 /* Ends all jobs and workers. They have gone when engine_has_workers says so. */

@@ -163,7 +163,7 @@ static void *build_until_done(void *context)
     while (true) {
         pthread_mutex_lock(&worker->lock);
         QueuedMessage *request = LIST_ITEM(list_shift(&worker->builds), QueuedMessage, node);
-        worker->builders -= !request;
+        worker->link->builders -= !request;
         pthread_mutex_unlock(&worker->lock);
         if (!request) {
             return NULL;
@@ -178,10 +178,11 @@ void builder_add(Worker *worker, QueuedMessage *request)
 {
     pthread_mutex_lock(&worker->lock);
     list_append(&worker->builds, &request->node);
-    if (worker->builders < smaller(larger(available_cores(), FEWEST_BUILDERS), MOST_BUILDERS)) {
-        worker->builders += thread_start(build_until_done, worker);
+    if (worker->link->builders <
+        smaller(larger(available_cores(), FEWEST_BUILDERS), MOST_BUILDERS)) {
+        worker->link->builders += thread_start(build_until_done, worker);
     }
-    bool has_builder = worker->builders > 0;
+    bool has_builder = worker->link->builders > 0;
     pthread_mutex_unlock(&worker->lock);
     if (!has_builder) {
         worker_exit(worker, 1, "it cannot start a thread");

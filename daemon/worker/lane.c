@@ -7,9 +7,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* While the device is at work an answer is sure to come, so polling goes on for longer. */
-#define BUSY_POLL_FACTOR 20
-
 typedef struct Slot {
     Work work;
     char *record;
@@ -31,7 +28,7 @@ typedef struct Lane {
 /* With the worker's lock. */
 static char *copy_record(Worker *worker, const JobSlot *slot)
 {
-    while (worker->controls < slot->controls_before) {
+    while (worker->link->controls_handled < slot->controls_before) {
         pthread_cond_wait(&worker->control_handled, &worker->lock);
     }
     if (slot->size > 0) {

@@ -15,6 +15,9 @@
 
 #define MAX_IN_FLIGHT 64
 
+/* While a GPU is at work an answer is sure to come, so both ends poll this much longer. */
+#define BUSY_POLL_FACTOR 20
+
 enum {
     LINK_MEMORY_DESCRIPTOR = 3,
     LINK_CONTROL_DESCRIPTOR,
@@ -81,6 +84,7 @@ typedef struct WorkerSetup {
     char backend[16];
     uint64_t device_index;
     uint64_t batch_limit;
+    bool pauses_when_idle;
     uint64_t poll_ns; /* how long to look for more work before sleeping */
     BackendSettings settings;
 } WorkerSetup;
@@ -93,6 +97,8 @@ typedef struct Link {
     OWN_CACHE_LINE _Atomic uint64_t posted;
     OWN_CACHE_LINE _Atomic uint64_t started; /* handed to the device */
     OWN_CACHE_LINE _Atomic uint64_t finished;
+    OWN_CACHE_LINE _Atomic uint64_t controls_handled;
+    atomic_uint builders; /* threads at work; raised before the message counts as handled */
     /* An end sets its flag, then looks at the counter once more, and only then sleeps. */
     OWN_CACHE_LINE atomic_bool front_sleeps;
     OWN_CACHE_LINE atomic_bool worker_sleeps;

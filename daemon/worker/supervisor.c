@@ -11,6 +11,7 @@
 
 #define START_SECONDS 60
 #define STOP_MILLISECONDS 500
+#define IDLE_MILLISECONDS 250
 
 struct Supervisor {
     const SupervisorEvents *events;
@@ -18,6 +19,7 @@ struct Supervisor {
     uv_process_t process;
     uv_poll_t bell_watcher;
     uv_timer_t timer; /* for starting and for stopping */
+    uv_timer_t idle_timer;
     unsigned open_handles;
     int bell;
     Channel *control;
@@ -28,6 +30,9 @@ struct Supervisor {
     uint64_t collected;
     bool is_ready;
     bool is_stopping;
+    bool pauses_when_idle;
+    bool is_paused;
+    bool was_used;         /* since the idle timer last fired */
     const char *complaint; /* why we killed it, if it misbehaved */
 };
 
@@ -147,9 +152,9 @@ static void on_handle_closed(uv_handle_t *handle)
 
 static void close_handles(Supervisor *supervisor)
 {
-    uv_handle_t *handles[] = {(uv_handle_t *)&supervisor->process,
-                              (uv_handle_t *)&supervisor->bell_watcher,
-                              (uv_handle_t *)&supervisor->timer};
+    uv_handle_t *handles[] = {
+        (uv_handle_t *)&supervisor->process, (uv_handle_t *)&supervisor->bell_watcher,
+        (uv_handle_t *)&supervisor->timer, (uv_handle_t *)&supervisor->idle_timer};
     channel_close(supervisor->control);
     supervisor->open_handles = COUNT_OF(handles);
     for (size_t index = 0; index < COUNT_OF(handles); index++) {
@@ -234,6 +239,8 @@ static void watch(uv_loop_t *loop, Supervisor *supervisor, const LinkDescriptors
     uv_poll_init(loop, &supervisor->bell_watcher, supervisor->bell);
     supervisor->bell_watcher.data = supervisor;
     uv_poll_start(&supervisor->bell_watcher, UV_READABLE, on_bell);
+    uv_timer_init(loop, &supervisor->idle_timer);
+    supervisor->idle_timer.data = supervisor;
     uv_timer_init(loop, &supervisor->timer);
     supervisor->timer.data = supervisor;
     uv_timer_start(&supervisor->timer, on_overdue, (uint64_t)START_SECONDS * 1000, 0);
@@ -262,8 +269,11 @@ Supervisor *supervisor_start(uv_loop_t *loop, const WorkerSetup *setup,
         return NULL;
     }
     Supervisor *supervisor = NEW(Supervisor);
-    *supervisor = (Supervisor){
-        .events = events, .context = context, .mapping = mapping, .link = (Link *)mapping.data};
+    *supervisor = (Supervisor){.events = events,
+                               .context = context,
+                               .mapping = mapping,
+                               .pauses_when_idle = setup->pauses_when_idle,
+                               .link = (Link *)mapping.data};
     supervisor->link->setup = *setup;
     watch(loop, supervisor, &link);
     int failure = spawn(loop, supervisor, &link);
@@ -276,8 +286,38 @@ Supervisor *supervisor_start(uv_loop_t *loop, const WorkerSetup *setup,
     return supervisor;
 }
 
+/* NVIDIA's driver wakes ten times a second in any process that has a context. Stopping the process
+ * ends that and keeps the context, which would take a quarter of a second to make again. */
+static void on_idle_check(uv_timer_t *timer)
+{
+    Supervisor *supervisor = timer->data;
+    const Link *link = supervisor->link;
+    supervisor->is_paused = !supervisor->was_used && supervisor->collected == supervisor->posted &&
+                            link->controls_handled == supervisor->controls_sent &&
+                            link->builders == 0;
+    supervisor->was_used = false;
+    if (supervisor->is_paused) {
+        uv_timer_stop(timer);
+        uv_process_kill(&supervisor->process, SIGSTOP);
+    }
+}
+
+static void note_use(Supervisor *supervisor)
+{
+    if (supervisor->is_paused) {
+        uv_process_kill(&supervisor->process, SIGCONT);
+    }
+    if (supervisor->pauses_when_idle && !uv_is_active((uv_handle_t *)&supervisor->idle_timer)) {
+        uv_timer_start(&supervisor->idle_timer, on_idle_check, IDLE_MILLISECONDS,
+                       IDLE_MILLISECONDS);
+    }
+    supervisor->is_paused = false;
+    supervisor->was_used = true;
+}
+
 void supervisor_send(Supervisor *supervisor, Buffer *message, int descriptor)
 {
+    note_use(supervisor);
     supervisor->controls_sent++;
     if (!channel_send(supervisor->control, message, descriptor)) {
         kill_for(supervisor, "the daemon ran out of memory or descriptors");
@@ -287,6 +327,7 @@ void supervisor_send(Supervisor *supervisor, Buffer *message, int descriptor)
 
 void supervisor_post(Supervisor *supervisor, Text record)
 {
+    note_use(supervisor);
     JobSlot *slot = &supervisor->link->jobs[supervisor->posted % MAX_IN_FLIGHT];
     if (record.size <= sizeof slot->record) {
         memcpy(slot->record, record.data, record.size);

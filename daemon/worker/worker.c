@@ -137,7 +137,7 @@ static void handle_control(Worker *worker, Message *message, Inbox *inbox)
     if (type == CONTROL_RECORD) {
         list_append(&worker->records, &take_for_queue(message)->node);
     }
-    worker->controls++;
+    worker->link->controls_handled++;
     pthread_cond_signal(&worker->control_handled);
     pthread_mutex_unlock(&worker->lock);
 }
@@ -168,6 +168,8 @@ static void prepare_process(void)
 {
 #ifdef __linux__
     prctl(PR_SET_NAME, "metald-worker");
+    /* A paused worker could not notice that the front has gone. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
     /* Ctrl-C reaches the whole group, and the front decides when its workers go. */
     signal(SIGINT, SIG_IGN);

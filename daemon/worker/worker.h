@@ -30,15 +30,15 @@ typedef struct Worker {
     void *device;
     pthread_mutex_t send_lock;
 
-    pthread_mutex_t lock; /* for the rest */
+    pthread_mutex_t lock; /* for the rest, and for the link's counts of controls and builders */
     pthread_cond_t control_handled;
-    uint64_t controls;
+
     Table memories;  /* of WorkerMemory, by id */
     Table pipelines; /* of the back end's, by id */
     List records;    /* of QueuedMessage */
     List builds;     /* of QueuedMessage */
     List libraries;
-    unsigned builders;
+
 } Worker;
 
 /* The body of `metald --worker BUILD_ID`. */

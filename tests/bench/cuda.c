@@ -223,10 +223,12 @@ static void bench_host_sum(metald_client *client, Bare *bare)
     check(cuda.host_register(pinned, size, CUDA_HOST_REGISTER_DEVICE_MAP));
     check(cuda.host_address(&bare->pinned, pinned, 0));
     bare->count = HOST_COUNT;
+    metald_job *job = new_sum_job(client, values, &totals[0]);
     compare("sum of 10M int32 in shared host memory, whole call",
-            "a bare kernel reading pinned memory",
-            (Contender){time_whole_call, new_sum_job(client, values, &totals[0])},
+            "a bare kernel reading pinned memory", (Contender){time_whole_call, job},
             (Contender){time_pinned_sum, bare}, 1, 0.80);
+    printf("    the last call spent %.1f us on the device\n",
+           metald_job_result(job)->run_seconds * 1e6);
     transfer(bare, (uintptr_t)&totals[1], bare->arrays[2], sizeof totals[1]);
     require(totals[0] == expected && totals[1] == expected, "checking the totals");
     check(cuda.host_unregister(pinned));

@@ -50,6 +50,7 @@ static void describe_device(int ordinal, DeviceInfo *info)
     *info = (DeviceInfo){
         .preference = 1 + (uint32_t)attribute_of(device, CUDA_DEVICE_MULTIPROCESSORS),
         .is_gpu = true,
+        .wakes_when_idle = true,
         .has_own_memory = true,
         .memory_size = memory_size,
         .compute_units = (uint32_t)attribute_of(device, CUDA_DEVICE_MULTIPROCESSORS),
