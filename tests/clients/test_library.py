@@ -1,0 +1,40 @@
+"""libmetald. The cases themselves are in library_cases.c."""
+
+import re
+import subprocess
+
+import pytest
+from support.daemons import BUILD, ROOT
+
+CASES = BUILD / "tests" / "library_cases"
+
+
+@pytest.mark.parametrize("name", ["event_loop", "a_job_runs_again", "resident_arrays"])
+def test_on_each_device(shared_daemon, device, name):
+    done = shared_daemon.execute(CASES, name, env={"METALD_DEVICE": device})
+    assert done.stdout + done.stderr == ""
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "large_jobs_in_flight",
+        "structs_as_maps",
+        "one_check_covers_the_calls_before_it",
+        "outputs_keep_their_type",
+        "a_freed_job_writes_nothing",
+        "options_can_grow",
+        "a_child_cannot_use_its_parents_client",
+        "a_daemon_that_has_gone_raises_no_signal",
+    ],
+)
+def test_with_a_daemon_that_it_starts(new_daemon, name):
+    done = new_daemon("device = cpu").execute(CASES, name)
+    assert done.stdout + done.stderr == ""
+
+
+def test_the_static_library_exports_what_the_header_declares_and_no_more():
+    header = (ROOT / "client" / "include" / "metald.h").read_text()
+    declared = set(re.findall(r"^[a-z].*?\b(metald_\w+)\(", header, re.MULTILINE))
+    listing = subprocess.check_output(["nm", "-g", BUILD / "lib" / "libmetald.a"], text=True)
+    assert set(re.findall(r" [TDBR] _?([a-z]\w+)$", listing, re.MULTILINE)) == declared

@@ -1,0 +1,214 @@
+"""Workers that die, kernels that fault or overrun, the queue, and the pipeline cache."""
+
+import os
+import signal
+import time
+
+import numpy as np
+import pytest
+from support.checks import assert_same, random, refused
+from support.daemons import is_alive, wait_until
+from support.wire import zeros
+
+FAULT = "kernel void fault(device int *x) { x[1L << 40] = 1; }"
+NEXT = "kernel void next(device int *x) { *x += 1; }"
+
+# For the CPU only: it waits until the test changes the shared array.
+GATE = """kernel void gate(volatile device const int *open, device int *out)
+{ while (*open == 0) {} *out += *open; }"""
+
+
+def hold_the_cpu(client, out=None, **fields):
+    """Starts a job that runs until the returned array is set."""
+    switch = client.new_array("shared", np.int32, (1,))
+    number = client.submit("gate", [switch, out or zeros(1)], source=GATE, **fields)
+    wait_until(lambda: any(row["state"] == "running" for row in client.call("history", limit=5)))
+    return switch.values, number
+
+
+def test_a_fault_fails_its_own_job_and_others_go_on(daemon, device):
+    values = random(3_000_000)
+    with daemon.connect(device) as bystander, daemon.connect(device) as culprit:
+        resident, shared = bystander.put("resident", values), bystander.put("shared", values)
+        culprit.call("compile", source=FAULT, device=device)
+        bystander.run("add", [1, 2])
+        worker = daemon.device_status(device)["worker_pid"]
+        before = [bystander.submit("add", [index, 1]) for index in range(100)]
+        faulty = culprit.submit("fault", source=FAULT)
+        after = [bystander.submit("add", [index, 1]) for index in range(100, 200)]
+        with refused("kernel_fault", "'fault'", device):
+            culprit.receive(faulty)
+        results = [int(bystander.receive(number)["outputs"]["out"]) for number in before + after]
+        assert results == list(range(1, 201))
+        assert_same(bystander.run("add", [resident, shared])["out"], values * 2)
+        assert culprit.run("next", [1], source=NEXT)["x"] == 2
+    status = daemon.device_status(device)
+    assert (status["worker_deaths"], is_alive(worker)) == (1, False)
+    assert "died" in daemon.log()
+
+
+def test_a_kernel_that_faults_only_sometimes_is_found_among_those_in_flight(daemon, device):
+    text = "kernel void maybe(constant long &at, device int *x) { x[at] = 5; }"
+    with daemon.connect(device) as client:
+        client.run("maybe", [0], source=text)
+        places = [2**40 if index == 17 else 0 for index in range(40)]
+        batch = [
+            client.pack("run", kernel="maybe", args=[at], source=text, device=device)
+            for at in places
+        ]
+        client.socket.sendall(b"".join(batch))
+        replies = sorted((client.next_message() for _ in places), key=lambda reply: reply[1])
+    outcomes = [
+        error["code"] if error else int(result["outputs"]["x"][0])
+        for _, _, error, result in replies
+    ]
+    assert outcomes == ["kernel_fault" if at else 5 for at in places]
+
+
+def test_resident_arrays_outlive_an_idle_worker(daemon, device):
+    with daemon.connect(device) as client:
+        array = client.put("resident", np.arange(1000, dtype=np.int32))
+        assert client.run("sum", [array])["out"] == 499_500
+        time.sleep(1)  # long enough for a worker that pauses to do so
+        assert client.run("sum", [array])["out"] == 499_500
+        os.kill(daemon.device_status(device)["worker_pid"], signal.SIGKILL)
+        wait_until(lambda: daemon.device_status(device)["worker_deaths"] == 1)
+        result = client.job("sum", [array])
+        assert (result["outputs"]["out"], result["compiled"]) == (499_500, False)
+
+
+def test_a_timeout_ends_a_slow_kernel(daemon, device):
+    # It ends by itself after some seconds, even on a GPU.
+    text = """kernel void slow(constant uint &rounds, device float *x)
+    { float v = *x; for (uint i = 0; i < rounds; i++) { v = v * v * 0.5f + 0.25f; } *x = v; }"""
+    with daemon.connect(device) as client:
+        slow = client.submit("slow", [2**30, 0], source=text, timeout=0.2)
+        with refused("timeout", "'slow'", "0.2 s"):
+            client.receive(slow)
+        assert client.run("slow", [1, 0], source=text, timeout=0.2)["x"] == 0.25
+
+
+def test_waiting_does_not_count_towards_a_timeout(daemon):
+    with daemon.connect() as client:
+        client.run("add", [1, 2])
+        switch, held = hold_the_cpu(client)
+        waiting = client.submit("add", [1, 2], timeout=0.3)
+        time.sleep(0.6)
+        switch[0] = 1
+        assert client.receive(waiting)["outputs"]["out"] == 3
+        assert client.receive(held)["outputs"]["out"] == 1
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_killed_workers_job_runs_again_unless_it_writes_in_place(daemon, in_place):
+    with daemon.connect() as client:
+        switch, held = hold_the_cpu(client, out=[10] if in_place else None)
+        queued = [client.submit("next", [index], source=NEXT) for index in range(100)]
+        os.kill(daemon.device_status("cpu")["worker_pid"], signal.SIGKILL)
+        wait_until(lambda: daemon.device_status("cpu")["worker_deaths"] == 1)
+        switch[0] = 7
+        assert [int(client.receive(number)["outputs"]["x"]) for number in queued] == list(
+            range(1, 101)
+        )
+        if in_place:
+            with refused("interrupted", "'gate'", "half written"):
+                client.receive(held)
+        else:
+            assert client.receive(held)["outputs"]["out"] == 7
+
+
+def test_a_higher_priority_goes_first_and_is_inherited(daemon):
+    with daemon.connect() as client:
+        client.run("next", [1], source=NEXT)
+        arrays = [client.new_array("shared", np.int32, (1,)) for _ in range(3)]
+        switch, _ = hold_the_cpu(client)
+        order = [("low", 0), ("normal", 1), ("low", 2), ("high", 2)]
+        numbers = [
+            client.submit("next", [arrays[which]], source=NEXT, priority=level)
+            for level, which in order
+        ]
+        client.call("status")
+        switch[0] = 1
+        finished = [client.next_message()[1] for _ in range(5)][1:]
+    assert finished == [numbers[2], numbers[3], numbers[1], numbers[0]]
+
+
+def test_a_client_that_leaves_has_its_queued_jobs_cancelled_and_its_memory_freed(daemon):
+    with daemon.connect() as client:
+        client.run("next", [1], source=NEXT)
+        switch, held = hold_the_cpu(client)
+        before = daemon.status()["host_memory_in_use"]
+        with daemon.connect() as leaver:
+            leaver.submit("next", [leaver.new_array("resident", np.int32, (10**6,))], source=NEXT)
+            leaver.call("status")
+        wait_until(lambda: daemon.status()["host_memory_in_use"] == before)
+        assert client.call("history", limit=1)[0]["state"] == "cancelled"
+        switch[0] = 1
+        client.receive(held)
+
+
+def test_an_integer_division_by_zero_on_the_cpu_is_named(daemon):
+    if os.uname().machine != "x86_64":
+        pytest.skip("only x86-64 traps")
+    with daemon.connect() as client, refused("kernel_fault", "division by zero"):
+        client.run("k", [0], source="kernel void k(device int *x) { *x = 100 / *x; }")
+
+
+def test_a_kernel_is_compiled_once_even_across_a_restart(daemon, device):
+    def run(text=NEXT):
+        with daemon.connect(device) as client:
+            result = client.job("next", [1], source=text)
+        return int(result["outputs"]["x"]), result["compiled"], result["compile_ns"] > 0
+
+    assert [run(), run()] == [(2, True, True), (2, False, False)]
+    daemon.stop()
+    daemon.start()
+    assert run() == (2, False, False)
+    assert run(NEXT.replace("1", "2")) == (3, True, True)
+
+
+@pytest.mark.parametrize("suffix", ["bin", "sig"])
+def test_a_damaged_cache_entry_is_compiled_again(daemon, suffix):
+    with daemon.connect() as client:
+        client.run("next", [1], source=NEXT)
+    daemon.stop()
+    (path,) = (daemon.home / "cache").glob(f"*.{suffix}")
+    path.write_bytes(path.read_bytes()[:-9] + b"different")
+    with daemon.start().connect() as client:
+        result = client.job("next", [1], source=NEXT)
+    assert (result["outputs"]["x"], result["compiled"]) == (2, True)
+
+
+def test_the_cache_on_disk_is_bounded(new_daemon):
+    daemon = new_daemon("device = cpu\ncache_size = 40 KiB").start()
+    with daemon.connect() as client:
+        for amount in range(6):
+            for path in (daemon.home / "cache").glob("*"):
+                os.utime(path, (path.stat().st_mtime - 100,) * 2)
+            assert client.run("next", [0], source=NEXT.replace("1", str(amount)))["x"] == amount
+    sizes = [path.stat().st_size for path in (daemon.home / "cache").glob("*")]
+    assert len(sizes) < 12
+    assert sum(sizes) <= max(40 * 1024, max(sizes) + 1024)
+
+
+def test_a_compile_that_overruns_is_ended_while_other_jobs_run(new_daemon, tmp_path):
+    compiler = tmp_path / "compiler"
+    compiler.write_text(
+        '#!/bin/sh\ninput=$(cat)\ncase "$input" in *endless*) sleep 100;; esac\n'
+        'printf "%s\\n" "$input" | c++ "$@"\n'
+    )
+    compiler.chmod(0o755)
+    daemon = new_daemon(f"device = cpu\ncompiler = {compiler}\ncompile_timeout = 5").start()
+    with daemon.connect() as client:
+        endless = client.submit("endless", source="kernel void endless() {}")
+        quick = client.submit("next", [1], source=NEXT)
+        assert client.next_message()[1] == quick
+        with refused("compile_error", "compile_timeout", "5 s"):
+            client.receive(endless)
+
+
+def test_a_device_without_its_compiler_says_what_to_do(new_daemon):
+    daemon = new_daemon("compiler = /no/such/compiler").start()
+    assert not daemon.device_status("cpu")["available"]
+    with daemon.connect("cpu") as client, refused("no_device", "/no/such/compiler", "metald.conf"):
+        client.run("add", [1, 2])
