@@ -1,0 +1,38 @@
+/*
+ * How tests steer and watch the stand-in: through files in $METALD_HOME, which outlast a worker.
+ * Any thread may call these.
+ *
+ * standin-faults   is read afresh at each use, and has one of these on each line:
+ *     no-enumeration          MTLCopyAllDevices finds nothing
+ *     no-default-device       MTLCreateSystemDefaultDevice gives nil
+ *     two-devices             a low-power device is listed first
+ *     no-nocopy               a buffer made without a copy has the length 0
+ *     no-nonuniform           no family that has dispatchThreads is supported
+ *     old-os                  no setMathMode:, and no language version above 3.0
+ *     hang-all                no command buffer completes
+ *     hang-compile            no compilation returns
+ *     compiler-service-down   every compilation fails
+ *     error KERNEL            a command buffer with that kernel ends in a page fault, unrun
+ *     hang KERNEL             a command buffer with that kernel never completes
+ *     trace                   standin-trace is written
+ * standin-trace    gets "threads=1 groups=0 bytes=2 unfinished=1" for each commit
+ * standin-objects  has "Class count" for each class with live objects in the last process to write
+ * violations       gets a line for each broken rule
+ */
+#pragma once
+
+#include "proto/paths.h"
+
+Path home_file(const char *name);
+
+bool fault_is_set(const char *fault);
+bool fault_is_set_for(const char *fault, const char *kernel);
+
+void trace_line(const char *format, ...) PRINTF_LIKE(1);
+
+_Noreturn void hang(void);
+
+/* Reports a broken rule, and aborts. */
+_Noreturn void violation(const char *format, ...) PRINTF_LIKE(1);
+
+#define REQUIRE(condition, ...) ((condition) ? (void)0 : violation(__VA_ARGS__))

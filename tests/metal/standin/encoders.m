@@ -1,0 +1,248 @@
+#include "tests/metal/standin/encoders.h"
+
+#include "daemon/support/memory.h"
+#include "tests/metal/standin/buffer.h"
+#include "tests/metal/standin/library.h"
+
+#define THREADGROUP_LENGTH_MULTIPLE 16
+
+/* Apple documents this for macOS, though not for its other systems. */
+#define BLIT_MULTIPLE 4
+
+typedef struct Slot {
+    EngineArgument argument; /* its size is 0 while nothing is bound */
+    NSUInteger offset;
+    bool is_inline;
+} Slot;
+
+@interface StandinEncoder : NSObject <MTLCommandEncoder> {
+@public
+    StandinCommandBuffer *_buffer;
+    bool _hasEnded;
+}
+@end
+
+@interface StandinComputeEncoder : StandinEncoder <MTLComputeCommandEncoder> {
+@public
+    StandinPipeline *_pipeline;
+    Slot _slots[SLOT_COUNT];
+    NSUInteger _threadgroupLengths[SLOT_COUNT];
+    bool _hasNonuniformGroups;
+}
+@end
+
+@interface StandinBlitEncoder : StandinEncoder <MTLBlitCommandEncoder>
+@end
+
+static void require_open(const StandinEncoder *encoder, SEL selector)
+{
+    REQUIRE(!encoder->_hasEnded, "%s after endEncoding", sel_getName(selector));
+}
+
+static void require_slot(const StandinEncoder *encoder, SEL selector, NSUInteger index)
+{
+    require_open(encoder, selector);
+    REQUIRE(index < SLOT_COUNT, "%s: there is no slot %lu", sel_getName(selector), index);
+}
+
+/* The command buffer keeps the object for its commands. */
+static id use_object(StandinEncoder *encoder, SEL selector, id object, const char *class_name)
+{
+    require_open(encoder, selector);
+    require_instance(object, class_name, sel_getName(selector));
+    return own(encoder->_buffer, [object retain]);
+}
+
+static void add_command(StandinEncoder *encoder, Command command)
+{
+    *APPEND(encoder->_buffer->_commands, encoder->_buffer->_commandCount) = command;
+}
+
+@implementation StandinEncoder
+
+- (void)endEncoding
+{
+    require_open(self, _cmd);
+    _hasEnded = true;
+    _buffer->_hasOpenEncoder = false;
+}
+
+- (void)dealloc
+{
+    REQUIRE(_hasEnded, "an encoder was released without endEncoding");
+    [super dealloc];
+}
+
+@end
+
+static EngineArgument buffer_argument(const Slot *slot, const Parameter *parameter,
+                                      const Type *type)
+{
+    REQUIRE(slot->argument.size > 0, "no buffer is bound at index %u for '%s'", parameter->index,
+            parameter->name);
+    REQUIRE(slot->offset % type->alignment == 0,
+            "the offset %lu for '%s' is not a multiple of its alignment, %u", slot->offset,
+            parameter->name, type->alignment);
+    REQUIRE(!slot->is_inline || !(parameter->flags & PARAMETER_WRITABLE),
+            "setBytes was used for '%s', which the kernel may write", parameter->name);
+    return slot->argument;
+}
+
+static EngineArgument *collect_arguments(const StandinComputeEncoder *encoder)
+{
+    const EngineProgram *program = &encoder->_pipeline->_program;
+    const Signature *signature = &program->signature;
+    EngineArgument *arguments = allocate((signature->parameter_count + 1) * sizeof *arguments);
+    uint64_t threadgroup_bytes = program->static_threadgroup_bytes;
+    for (size_t index = 0; index < signature->parameter_count; index++) {
+        const Parameter *parameter = &signature->parameters[index];
+        const Type *type = parameter_type(signature, parameter);
+        if (parameter->flags & PARAMETER_DISABLED) {
+            continue;
+        }
+        if (parameter->kind == PARAMETER_BUFFER) {
+            arguments[index] = buffer_argument(&encoder->_slots[parameter->index], parameter, type);
+        } else {
+            arguments[index].size = encoder->_threadgroupLengths[parameter->index];
+            threadgroup_bytes += arguments[index].size;
+        }
+        REQUIRE(arguments[index].size >= type->size, "'%s' has %lu bytes, but needs at least %u",
+                parameter->name, arguments[index].size, type->size);
+    }
+    REQUIRE(threadgroup_bytes <= THREADGROUP_MEMORY_LIMIT,
+            "%lu bytes of threadgroup memory exceed the limit", threadgroup_bytes);
+    return arguments;
+}
+
+static void add_dispatch(StandinComputeEncoder *encoder, MTLSize grid, MTLSize group,
+                         bool counts_groups)
+{
+    StandinPipeline *pipeline = encoder->_pipeline;
+    REQUIRE(pipeline, "a dispatch with no pipeline set");
+    const NSUInteger extents[] = {grid.width, grid.height, grid.depth};
+    const NSUInteger sizes[] = {group.width, group.height, group.depth};
+    EngineDispatch dispatch = {.program = &pipeline->_program};
+    for (size_t axis = 0; axis < COUNT_OF(extents); axis++) {
+        REQUIRE(extents[axis] > 0 && sizes[axis] > 0, "a dispatch with an extent of 0");
+        REQUIRE(sizes[axis] <= LARGEST_GROUP_EXTENT,
+                "a group extent of %lu exceeds maxThreadsPerThreadgroup", sizes[axis]);
+        NSUInteger factor = counts_groups ? sizes[axis] : 1;
+        REQUIRE(extents[axis] <= UINT32_MAX / factor, "a grid's positions do not fit in a uint");
+        dispatch.threads[axis] = (uint32_t)(extents[axis] * factor);
+        dispatch.group_size[axis] = (uint32_t)sizes[axis];
+    }
+    NSUInteger threads = group.width * group.height * group.depth;
+    REQUIRE(threads <= [pipeline maxTotalThreadsPerThreadgroup],
+            "a group of %lu threads exceeds maxTotalThreadsPerThreadgroup", threads);
+    dispatch.arguments = collect_arguments(encoder);
+    add_command(encoder, (Command){COMMAND_DISPATCH, pipeline->_kernel->_text.data, dispatch});
+}
+
+@implementation StandinComputeEncoder
+
+- (void)setComputePipelineState:(id)pipeline
+{
+    _pipeline = use_object(self, _cmd, pipeline, "StandinPipeline");
+}
+
+- (void)setBuffer:(id)buffer offset:(NSUInteger)offset atIndex:(NSUInteger)index
+{
+    require_slot(self, _cmd, index);
+    _slots[index] = (Slot){.offset = offset};
+    if (buffer) {
+        StandinBuffer *bound = use_object(self, _cmd, buffer, "StandinBuffer");
+        REQUIRE(offset < bound->_length, "the offset %lu is outside a buffer of %lu bytes", offset,
+                bound->_length);
+        _slots[index].argument = (EngineArgument){bound->_bytes + offset, bound->_length - offset};
+    }
+}
+
+- (void)setBytes:(const void *)bytes length:(NSUInteger)length atIndex:(NSUInteger)index
+{
+    require_slot(self, _cmd, index);
+    REQUIRE(bytes && length > 0, "setBytes was given nothing");
+    REQUIRE(length <= LARGEST_BYTES, "setBytes was given %lu bytes, and takes at most %d", length,
+            LARGEST_BYTES);
+    StandinData *copy = own(_buffer, new_data(bytes, length));
+    _slots[index] = (Slot){{copy->_bytes, length}, .is_inline = true};
+    _buffer->_counts.inline_values++;
+}
+
+- (void)setThreadgroupMemoryLength:(NSUInteger)length atIndex:(NSUInteger)index
+{
+    require_slot(self, _cmd, index);
+    REQUIRE(length % THREADGROUP_LENGTH_MULTIPLE == 0,
+            "the threadgroup memory length %lu is not a multiple of 16", length);
+    REQUIRE(length <= THREADGROUP_MEMORY_LIMIT, "%lu bytes of threadgroup memory exceed the limit",
+            length);
+    _threadgroupLengths[index] = length;
+}
+
+- (void)dispatchThreads:(MTLSize)threads threadsPerThreadgroup:(MTLSize)group
+{
+    require_open(self, _cmd);
+    REQUIRE(_hasNonuniformGroups, "dispatchThreads on a device without non-uniform threadgroups");
+    add_dispatch(self, threads, group, false);
+    _buffer->_counts.thread_dispatches++;
+}
+
+- (void)dispatchThreadgroups:(MTLSize)groups threadsPerThreadgroup:(MTLSize)group
+{
+    require_open(self, _cmd);
+    add_dispatch(self, groups, group, true);
+    _buffer->_counts.group_dispatches++;
+}
+
+@end
+
+static char *use_range(StandinEncoder *encoder, SEL selector, id buffer, NSRange range)
+{
+    StandinBuffer *used = use_object(encoder, selector, buffer, "StandinBuffer");
+    REQUIRE(range.length > 0, "%s with a size of 0", sel_getName(selector));
+    REQUIRE(range.location <= used->_length && range.length <= used->_length - range.location,
+            "%s: %lu bytes at %lu are outside a buffer of %lu", sel_getName(selector), range.length,
+            range.location, used->_length);
+    REQUIRE(range.location % BLIT_MULTIPLE == 0 && range.length % BLIT_MULTIPLE == 0,
+            "%s: the offset %lu and the size %lu must be multiples of 4 on macOS",
+            sel_getName(selector), range.location, range.length);
+    return used->_bytes + range.location;
+}
+
+@implementation StandinBlitEncoder
+
+- (void)copyFromBuffer:(id)source
+          sourceOffset:(NSUInteger)sourceOffset
+              toBuffer:(id)destination
+     destinationOffset:(NSUInteger)destinationOffset
+                  size:(NSUInteger)size
+{
+    char *from = use_range(self, _cmd, source, (NSRange){sourceOffset, size});
+    char *to = use_range(self, _cmd, destination, (NSRange){destinationOffset, size});
+    REQUIRE((uintptr_t)from + size <= (uintptr_t)to || (uintptr_t)to + size <= (uintptr_t)from,
+            "the two ranges of a copy overlap");
+    add_command(self, (Command){COMMAND_COPY, .target = to, .source = from, .size = size});
+}
+
+- (void)fillBuffer:(id)buffer range:(NSRange)range value:(uint8_t)value
+{
+    char *target = use_range(self, _cmd, buffer, range);
+    add_command(self,
+                (Command){COMMAND_FILL, .target = target, .size = range.length, .value = value});
+}
+
+@end
+
+id new_compute_encoder(StandinCommandBuffer *buffer)
+{
+    StandinComputeEncoder *encoder = [StandinComputeEncoder new];
+    encoder->_buffer = own(encoder, [buffer retain]);
+    encoder->_hasNonuniformGroups = !fault_is_set("no-nonuniform");
+    return encoder;
+}
+
+id new_blit_encoder(StandinCommandBuffer *buffer)
+{
+    StandinBlitEncoder *encoder = [StandinBlitEncoder new];
+    encoder->_buffer = own(encoder, [buffer retain]);
+    return encoder;
+}

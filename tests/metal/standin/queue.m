@@ -1,0 +1,254 @@
+#include "tests/metal/standin/queue.h"
+
+#include "daemon/support/memory.h"
+#include "daemon/support/threads.h"
+#include "tests/metal/standin/encoders.h"
+
+#define COMMAND_BUFFER_DOMAIN "MTLCommandBufferErrorDomain"
+
+enum {
+    STATUS_NOT_ENQUEUED = 0,
+    STATUS_COMMITTED = 2,
+    STATUS_SCHEDULED = 3,
+    STATUS_COMPLETED = 4,
+    STATUS_ERROR = 5
+};
+
+enum {
+    FAILURE_PAGE_FAULT = 3,
+    FAILURE_OUT_OF_MEMORY = 8
+};
+
+@interface StandinQueue : NSObject <MTLCommandQueue> {
+@public
+    NSUInteger _limit;
+    NSUInteger _unfinished;
+}
+@end
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t buffer_committed = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t buffer_finished = PTHREAD_COND_INITIALIZER;
+static StandinCommandBuffer *first_waiting;
+static StandinCommandBuffer **end_of_waiting = &first_waiting;
+
+static double now_in_seconds(void)
+{
+    return (double)monotonic_ns() / 1e9;
+}
+
+static void forget_commands(StandinCommandBuffer *buffer)
+{
+    for (size_t index = 0; index < buffer->_commandCount; index++) {
+        free(buffer->_commands[index].dispatch.arguments);
+    }
+    free(buffer->_commands);
+    buffer->_commands = NULL;
+    buffer->_commandCount = 0;
+    release_owned(buffer);
+}
+
+static NSError *run_command(const Command *command)
+{
+    NSError *failure = nil;
+    Error cause = {0};
+    if (command->kind == COMMAND_COPY) {
+        memcpy(command->target, command->source, command->size);
+    } else if (command->kind == COMMAND_FILL) {
+        memset(command->target, command->value, command->size);
+    } else if (!engine_run(&command->dispatch, &cause)) {
+        failure = new_error(COMMAND_BUFFER_DOMAIN, FAILURE_OUT_OF_MEMORY, error_message(&cause));
+    }
+    error_clear(&cause);
+    return failure;
+}
+
+static NSError *run_commands(const StandinCommandBuffer *buffer)
+{
+    if (buffer->_hangs) {
+        hang();
+    }
+    if (buffer->_faults) {
+        return new_error(
+            COMMAND_BUFFER_DOMAIN, FAILURE_PAGE_FAULT,
+            "Caused GPU Address Fault Error (0000000b:kIOGPUCommandBufferCallbackErrorPageFault)");
+    }
+    NSError *failure = nil;
+    for (size_t index = 0; !failure && index < buffer->_commandCount; index++) {
+        failure = run_command(&buffer->_commands[index]);
+    }
+    return failure;
+}
+
+static StandinCommandBuffer *start_next(void)
+{
+    pthread_mutex_lock(&lock);
+    while (!first_waiting) {
+        pthread_cond_wait(&buffer_committed, &lock);
+    }
+    StandinCommandBuffer *buffer = first_waiting;
+    first_waiting = buffer->_next;
+    if (!first_waiting) {
+        end_of_waiting = &first_waiting;
+    }
+    buffer->_status = STATUS_SCHEDULED;
+    buffer->_startTime = now_in_seconds();
+    pthread_mutex_unlock(&lock);
+    return buffer;
+}
+
+static void finish(StandinCommandBuffer *buffer, NSError *failure)
+{
+    double end = now_in_seconds();
+    forget_commands(buffer);
+    pthread_mutex_lock(&lock);
+    buffer->_endTime = end;
+    buffer->_error = failure;
+    buffer->_status = failure ? STATUS_ERROR : STATUS_COMPLETED;
+    buffer->_queue->_unfinished--;
+    pthread_mutex_unlock(&lock);
+    pthread_cond_broadcast(&buffer_finished);
+}
+
+static void *run_buffers(void *unused)
+{
+    (void)unused;
+    while (true) {
+        StandinCommandBuffer *buffer = start_next();
+        void *pool = objc_autoreleasePoolPush();
+        finish(buffer, run_commands(buffer));
+        [buffer release];
+        objc_autoreleasePoolPop(pool);
+    }
+    return NULL;
+}
+
+static void start_running(void)
+{
+    if (!thread_start(run_buffers, NULL)) {
+        out_of_memory();
+    }
+}
+
+static void choose_fate(StandinCommandBuffer *buffer)
+{
+    buffer->_hangs = fault_is_set("hang-all");
+    const char *last = NULL;
+    for (size_t index = 0; index < buffer->_commandCount; index++) {
+        const char *kernel = buffer->_commands[index].kernel;
+        if (kernel && kernel != last) {
+            buffer->_hangs |= fault_is_set_for("hang", kernel);
+            buffer->_faults |= fault_is_set_for("error", kernel);
+            last = kernel;
+        }
+    }
+}
+
+static StandinCommandBuffer *open_for_encoder(StandinCommandBuffer *buffer)
+{
+    REQUIRE([buffer status] == STATUS_NOT_ENQUEUED,
+            "an encoder was asked of a committed command buffer");
+    REQUIRE(!buffer->_hasOpenEncoder, "a second encoder was asked for while one is open");
+    buffer->_hasOpenEncoder = true;
+    return buffer;
+}
+
+@implementation StandinCommandBuffer
+
+- (id)computeCommandEncoder
+{
+    return [new_compute_encoder(open_for_encoder(self)) autorelease];
+}
+
+- (id)blitCommandEncoder
+{
+    return [new_blit_encoder(open_for_encoder(self)) autorelease];
+}
+
+- (void)commit
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_running);
+    REQUIRE([self status] == STATUS_NOT_ENQUEUED, "a command buffer was committed twice");
+    REQUIRE(!_hasOpenEncoder, "commit with an open encoder: endEncoding is missing");
+    choose_fate(self);
+    pthread_mutex_lock(&lock);
+    trace_line("threads=%u groups=%u bytes=%u unfinished=%lu", _counts.thread_dispatches,
+               _counts.group_dispatches, _counts.inline_values, _queue->_unfinished);
+    _status = STATUS_COMMITTED;
+    *end_of_waiting = [self retain];
+    end_of_waiting = &_next;
+    pthread_mutex_unlock(&lock);
+    pthread_cond_signal(&buffer_committed);
+}
+
+- (void)waitUntilCompleted
+{
+    pthread_mutex_lock(&lock);
+    REQUIRE(_status != STATUS_NOT_ENQUEUED, "waitUntilCompleted before commit would never return");
+    while (_status < STATUS_COMPLETED) {
+        pthread_cond_wait(&buffer_finished, &lock);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+- (NSUInteger)status
+{
+    pthread_mutex_lock(&lock);
+    NSUInteger status = _status;
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+- (NSError *)error
+{
+    return [self status] == STATUS_ERROR ? [[_error retain] autorelease] : nil;
+}
+
+- (double)GPUStartTime
+{
+    return [self status] >= STATUS_SCHEDULED ? _startTime : 0;
+}
+
+- (double)GPUEndTime
+{
+    return [self status] >= STATUS_COMPLETED ? _endTime : 0;
+}
+
+- (void)dealloc
+{
+    REQUIRE(_status == STATUS_NOT_ENQUEUED || _status >= STATUS_COMPLETED,
+            "over-release of a command buffer that is running");
+    pthread_mutex_lock(&lock);
+    _queue->_unfinished -= _status == STATUS_NOT_ENQUEUED;
+    pthread_mutex_unlock(&lock);
+    forget_commands(self);
+    [_error release];
+    [_queue release];
+    [super dealloc];
+}
+
+@end
+
+@implementation StandinQueue
+
+- (id)commandBuffer
+{
+    pthread_mutex_lock(&lock);
+    REQUIRE(_unfinished < _limit, "more than %lu unfinished command buffers: Metal would block",
+            _limit);
+    _unfinished++;
+    pthread_mutex_unlock(&lock);
+    StandinCommandBuffer *buffer = [StandinCommandBuffer new];
+    buffer->_queue = [self retain];
+    return [buffer autorelease];
+}
+
+@end
+
+id new_queue(NSUInteger limit)
+{
+    StandinQueue *queue = [StandinQueue new];
+    queue->_limit = limit;
+    return queue;
+}
