@@ -17,9 +17,16 @@ WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pro
 	-Wformat=2 -Wno-format-nonliteral -Wno-missing-field-initializers
 LANGUAGE = -std=c11 -D_GNU_SOURCE -D_DARWIN_C_SOURCE -I. -Iclient/include
 
+# macOS has SQLite, and Homebrew hides its own from pkg-config.
+ifeq ($(SYSTEM),Darwin)
+SQLITE = -lsqlite3
+else
+SQLITE_PACKAGE = sqlite3
+endif
+
 # msgpack-c changed its name in version 6. Other people's headers are not held to our warnings.
 MSGPACK := $(shell pkg-config --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
-DAEMON_PACKAGES = $(MSGPACK) libuv sqlite3 libxxhash inih
+DAEMON_PACKAGES = $(MSGPACK) libuv $(SQLITE_PACKAGE) libxxhash inih
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,\
 	$(shell pkg-config --cflags $(DAEMON_PACKAGES) jansson 2>/dev/null))
 libraries = $(shell pkg-config --libs $(1)) -pthread -lm $(DL)
@@ -29,12 +36,15 @@ SHARED = libmetald.0.dylib
 SHARED_LINK = libmetald.dylib
 SHARED_FLAGS = -dynamiclib -install_name @rpath/$(SHARED)
 ORIGIN = @loader_path
+# Apple's linker needs the compiler to tell it the platform, and hides the internals by itself.
+JOIN_OBJECTS = $(CC) -r -nostdlib
 HIDE_INTERNALS = true
 else
 SHARED = libmetald.so.0
 SHARED_LINK = libmetald.so
 SHARED_FLAGS = -shared -Wl,-soname,$(SHARED) -Wl,-z,nodelete
 ORIGIN = $$ORIGIN
+JOIN_OBJECTS = $(LD) -r
 HIDE_INTERNALS = objcopy --localize-hidden
 DL = -ldl
 endif
@@ -81,7 +91,7 @@ $(BUILD)/embedded.o: $(BUILD)/embedded.c | check-packages
 $(BUILD)/bin/metald: $(DAEMON) $(PROTO) $(BUILD)/embedded.o
 	@mkdir -p $(@D)
 	@echo "  link    $@"
-	@$(LINK) $^ $(call libraries,$(DAEMON_PACKAGES)) -o $@
+	@$(LINK) $^ $(call libraries,$(DAEMON_PACKAGES)) $(SQLITE) -o $@
 
 $(BUILD)/bin/metalctl: $(CLI) $(LIBRARY) $(PROTO)
 	@mkdir -p $(@D)
@@ -98,7 +108,7 @@ $(BUILD)/lib/$(SHARED_LINK): $(LIBRARY) $(PROTO)
 $(BUILD)/lib/libmetald.a: $(LIBRARY) $(PROTO)
 	@mkdir -p $(@D)
 	@echo "  link    $@"
-	@$(LD) -r $^ -o $(BUILD)/libmetald.o
+	@$(JOIN_OBJECTS) $^ -o $(BUILD)/libmetald.o
 	@$(HIDE_INTERNALS) $(BUILD)/libmetald.o
 	@rm -f $@
 	@$(AR) rcs $@ $(BUILD)/libmetald.o

@@ -65,6 +65,8 @@ Receipt inbox_receive(Inbox *inbox, int socket)
                              .msg_controllen = sizeof control};
     ssize_t count = recvmsg(socket, &message, RECEIVE_FLAGS);
     if (count < 0) {
+        /* EMSGSIZE is how macOS says that there was no number left for a descriptor. */
+        errno = errno == EMSGSIZE ? EMFILE : errno;
         return errno == EAGAIN || errno == EINTR ? RECEIVED_NOTHING : RECEIVE_FAILED;
     }
     keep_descriptors(inbox, &message);

@@ -46,7 +46,8 @@ static bool fix_size(int descriptor, uint64_t size)
 int shared_memory_create(uint64_t size)
 {
     int descriptor = create_empty();
-    if (descriptor >= 0 && !fix_size(descriptor, round_up(size, SHARED_PAGE_SIZE))) {
+    /* macOS maps nothing past an object's end, so even an empty array needs a page. */
+    if (descriptor >= 0 && !fix_size(descriptor, round_up(larger(size, 1), SHARED_PAGE_SIZE))) {
         int cause = errno;
         close(descriptor);
         errno = cause;

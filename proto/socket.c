@@ -170,8 +170,9 @@ ssize_t socket_send(int socket, const void *data, size_t size, int descriptor)
         memcpy(CMSG_DATA(header), &descriptor, sizeof descriptor);
     }
     ssize_t count = sendmsg(socket, &message, SEND_FLAGS);
-    /* EMSGSIZE is how macOS says that the peer's buffer has no room for a descriptor yet. */
-    bool try_again = count < 0 && (errno == EAGAIN || errno == EINTR || errno == EMSGSIZE);
+    /* The last two are how macOS says that it has no room yet for a descriptor, or for data. */
+    bool try_again =
+        count < 0 && (errno == EAGAIN || errno == EINTR || errno == EMSGSIZE || errno == ENOBUFS);
     return try_again ? 0 : count;
 }
 

@@ -93,8 +93,13 @@ static bool is_our_file(const char *name)
 
 static void evict(const BackendSettings *settings)
 {
-    DIR *folder = opendir(settings->cache_folder.text);
+    int descriptor = open(settings->cache_folder.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return;
+    }
+    DIR *folder = fdopendir(descriptor);
     if (!folder) {
+        close(descriptor);
         return;
     }
     CachedFile *files = NULL;
@@ -102,7 +107,7 @@ static void evict(const BackendSettings *settings)
     uint64_t total = 0;
     for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
         struct stat status;
-        if (is_our_file(entry->d_name) && fstatat(dirfd(folder), entry->d_name, &status, 0) == 0 &&
+        if (is_our_file(entry->d_name) && fstatat(descriptor, entry->d_name, &status, 0) == 0 &&
             status.st_size > 0) {
             CachedFile *file = APPEND(files, count);
             *file = (CachedFile){.used = status.st_mtime, .size = (uint64_t)status.st_size};
@@ -117,7 +122,7 @@ static void evict(const BackendSettings *settings)
     for (size_t index = 0;
          index < count && total > settings->cache_size && files[index].used < protected_since;
          index++) {
-        unlinkat(dirfd(folder), files[index].name, 0);
+        unlinkat(descriptor, files[index].name, 0);
         total -= files[index].size;
     }
     free(files);

@@ -56,6 +56,17 @@ static bool write_all(int descriptor, Text rest)
     return true;
 }
 
+/* On macOS, fsync leaves the data in the drive's cache. Not every file system can do better. */
+static bool sync_to_drive(int descriptor)
+{
+#ifdef F_FULLFSYNC
+    if (fcntl(descriptor, F_FULLFSYNC) == 0) {
+        return true;
+    }
+#endif
+    return fsync(descriptor) == 0;
+}
+
 static void sync_folder_of(const char *path)
 {
     Path folder;
@@ -63,7 +74,7 @@ static void sync_folder_of(const char *path)
     path_to_folder(&folder);
     int descriptor = open(folder.text, O_RDONLY | O_CLOEXEC);
     if (descriptor >= 0) {
-        fsync(descriptor);
+        sync_to_drive(descriptor);
         close(descriptor);
     }
 }
@@ -74,7 +85,7 @@ bool files_write(const char *path, Text contents, bool durable, Error *error)
     path_format(&temporary, "%s.XXXXXX", path);
     int descriptor = mkostemp(temporary.text, O_CLOEXEC);
     bool written = descriptor >= 0 && write_all(descriptor, contents) &&
-                   (!durable || fsync(descriptor) == 0) && rename(temporary.text, path) == 0;
+                   (!durable || sync_to_drive(descriptor)) && rename(temporary.text, path) == 0;
     if (!written) {
         error_set(error, ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
         unlink(temporary.text);

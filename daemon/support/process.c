@@ -17,6 +17,14 @@ extern char **environ; // NOLINT(readability-redundant-declaration): not declare
 
 #define LARGEST_OUTPUT (128 * MIB)
 
+/* macOS cannot receive a descriptor as closed on exec, so a child could inherit a client's array.
+ */
+#ifdef POSIX_SPAWN_CLOEXEC_DEFAULT
+#define INHERIT_ONLY_STREAMS POSIX_SPAWN_CLOEXEC_DEFAULT
+#else
+#define INHERIT_ONLY_STREAMS 0
+#endif
+
 enum {
     STREAM_COUNT = 3
 };
@@ -53,7 +61,8 @@ static int spawn_in_own_group(Child *child, const char *const *arguments,
     sigemptyset(&ignored_here);
     sigaddset(&ignored_here, SIGPIPE);
     posix_spawnattr_setsigdefault(&attributes, &ignored_here);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | INHERIT_ONLY_STREAMS);
     int failure = posix_spawnp(&child->id, arguments[0], &actions, &attributes,
                                (char *const *)arguments, environ);
     posix_spawnattr_destroy(&attributes);

@@ -8,7 +8,10 @@
 #include <errno.h>
 #include <unistd.h>
 
-#ifdef __aarch64__
+/* Some versions of Apple's clang refuse "native" on arm64, and every such Mac can do as an M1. */
+#if defined(__aarch64__) && defined(__APPLE__)
+#define THIS_PROCESSOR "-mcpu=apple-m1"
+#elif defined(__aarch64__)
 #define THIS_PROCESSOR "-mcpu=native"
 #else
 #define THIS_PROCESSOR "-march=native"
@@ -53,7 +56,7 @@ static const char *const fast_math_flags[] = {"-ffp-contract=fast", "-fassociati
 
 static const char **add_flags(const char **next, const char *const *flags, size_t count)
 {
-    memcpy(next, flags, count * sizeof *flags);
+    memcpy((void *)next, (const void *)flags, count * sizeof *flags);
     return next + count;
 }
 
@@ -105,7 +108,7 @@ static CpuPipeline *load(const char *path, const Signature *signature, Error *er
     CpuPipeline *pipeline = NEW(CpuPipeline);
     *pipeline = (CpuPipeline){
         .module = module, .layout = launch_layout_of(signature), .needs_fibers = *needs_fibers};
-    memcpy(&pipeline->entry, &entry, sizeof entry);
+    memcpy((void *)&pipeline->entry, (const void *)&entry, sizeof entry);
     return pipeline;
 }
 
