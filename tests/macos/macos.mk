@@ -1,0 +1,44 @@
+# What Linux can check of the build for macOS, and of the CPU device on arm64.
+
+ifneq ($(SYSTEM),Darwin)
+MACOS_STANDINS += $(BUILD)/tests/macos/small_buffers.so
+endif
+
+# The cross builds have no use for a sanitizer's flags, and hold every warning to be an error.
+CROSS_MAKE = $(MAKE) --no-print-directory -j$(CORES) CFLAGS="-O1 -Werror"
+CROSS = $(abspath $(BUILD))/cross
+APPLE_PROCESSORS = aarch64 x86_64
+
+.PHONY: check-macos-build check-macos-programs check-macos-kernels check-arm64
+
+$(BUILD)/tests/macos/small_buffers.so: $(BUILD)/objects/tests/macos/small_buffers.o
+	@mkdir -p $(@D)
+	@$(LINK) -shared $< $(DL) -o $@
+
+check-macos-build: check-macos-programs check-macos-kernels
+
+check-macos-programs:
+	@config/install-dependencies
+	@tests/macos/prepare-macos $(CROSS)/macos $(DAEMON_PACKAGES) jansson
+	@set -e; for processor in $(APPLE_PROCESSORS); do \
+		echo "Building for macOS 13 on $$processor"; \
+		PKG_CONFIG_PATH= PKG_CONFIG_LIBDIR=$(CROSS)/macos/pkgconfig $(CROSS_MAKE) \
+			SYSTEM=Darwin BUILD=$(CROSS)/macos/$$processor \
+			CC=$(CROSS)/macos/bin/$$processor-cc AR=$(CROSS)/macos/bin/ar \
+			test-programs $(CROSS)/macos/$$processor/tests/bench; \
+	done
+
+check-macos-kernels: check-macos-programs all
+	@config/install-dependencies --tests
+	@tests/macos/check-kernels $(abspath $(BUILD)) $(CROSS)/macos
+
+check-arm64: all
+	@config/install-dependencies --tests
+	@tests/macos/prepare-arm64 $(CROSS)/arm64
+	@PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR=$(CROSS)/arm64/root \
+		PKG_CONFIG_LIBDIR=$(CROSS)/arm64/root/usr/lib/aarch64-linux-gnu/pkgconfig $(CROSS_MAKE) \
+		BUILD=$(CROSS)/arm64/build CC=aarch64-linux-gnu-gcc \
+		CPPFLAGS="-isystem $(CROSS)/arm64/root/usr/include" \
+		LDFLAGS="-Wl,--wrap=process_own_program $(CROSS)/arm64/own_program.o" \
+		$(CROSS)/arm64/build/bin/metald
+	@tests/macos/check-arm64 $(abspath $(BUILD)) $(CROSS)/arm64

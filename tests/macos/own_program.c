@@ -1,0 +1,12 @@
+/*
+ * Linked into the arm64 daemon with --wrap. Without binfmt_misc the system cannot start that
+ * program again as a worker, so the daemon is given the script that runs it under qemu.
+ */
+#include <stdlib.h>
+
+const char *__wrap_process_own_program(void);
+
+const char *__wrap_process_own_program(void)
+{
+    return getenv("EMULATED_METALD");
+}

@@ -1,0 +1,62 @@
+/*
+ * Preloaded, this makes Linux's Unix sockets as awkward as those of macOS: their buffers stay at
+ * 8 KiB, and sendmsg refuses a descriptor with EMSGSIZE when it pleases, even if it should block.
+ * Each refusal adds a line with the process's id to the file that REFUSALS names.
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+#define NEXT(name) (__extension__(__typeof__(&(name))) dlsym(RTLD_NEXT, #name))
+
+/* Linux doubles what it is asked for. */
+static const int half_buffer_size = 4096;
+
+/* The parameters' names are the system header's business. */
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+EXPORTED int setsockopt(int socket, int level, int option, const void *value, socklen_t size)
+{
+    bool sets_buffer = level == SOL_SOCKET && (option == SO_SNDBUF || option == SO_RCVBUF);
+    return NEXT(setsockopt)(socket, level, option, sets_buffer ? &half_buffer_size : value, size);
+}
+
+static void record_refusal(void)
+{
+    const char *path = getenv("REFUSALS");
+    int file = path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
+    if (file >= 0) {
+        dprintf(file, "%d\n", (int)getpid());
+        close(file);
+    }
+}
+
+/* Two attempts of every three are refused, so that each descriptor meets a refusal. */
+EXPORTED ssize_t sendmsg(int socket, const struct msghdr *message, int flags)
+{
+    static _Thread_local unsigned attempts;
+    /* macOS takes exactly one control header, with no padding after it. */
+    const struct cmsghdr *header = CMSG_FIRSTHDR(message);
+    if (message->msg_control && (!header || header->cmsg_len != message->msg_controllen)) {
+        errno = EINVAL;
+        return -1;
+    }
+    if (header && ++attempts % 3 != 0) {
+        record_refusal();
+        errno = EMSGSIZE;
+        return -1;
+    }
+    ssize_t count = NEXT(sendmsg)(socket, message, flags);
+    if (count < 0 && errno == EAGAIN && header) {
+        errno = EMSGSIZE;
+    }
+    return count;
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
