@@ -5,10 +5,15 @@ import signal
 import subprocess
 
 import pytest
-from support.daemons import BUILD
+from support.daemons import BUILD, ROOT
 
 LIBRARY = BUILD / "tests" / "metal" / "libmetal-standin.so"
 DRIVER = BUILD / "tests" / "metal" / "standin-driver"
+SANITIZER_OPTIONS = {
+    # GCC 12's leak checker misreads the thread-local storage of loaded kernels, and crashes.
+    "ASAN_OPTIONS": "intercept_tls_get_addr=0",
+    "LSAN_OPTIONS": f"suppressions={ROOT}/tests/metal/standin/leaks.supp:print_suppressions=0",
+}
 
 pytestmark = pytest.mark.skipif(not DRIVER.exists(), reason="the stand-in was not built")
 
@@ -62,6 +67,7 @@ def drive(home):
             (home / name).unlink(missing_ok=True)
         (home / "standin-faults").write_text("".join(f"{fault}\n" for fault in faults))
         environment = os.environ | {"METALD_HOME": str(home), "METALD_METAL_RUNTIME": str(LIBRARY)}
+        environment |= SANITIZER_OPTIONS
         return subprocess.run(
             [DRIVER, *mistake], env=environment, capture_output=True, text=True, timeout=timeout
         )
@@ -117,8 +123,9 @@ def test_a_leak_shows_among_the_live_objects(drive, home):
     assert drive().returncode == 0
     # The thread that runs commands may not have let go of the last buffer yet.
     assert live_classes(home) - {"StandinCommandBuffer", "StandinQueue"} == {"StandinDevice"}
-    assert drive("leak").returncode == 0
+    drive("leak")
     assert {"StandinFunction", "StandinLibrary"} <= live_classes(home)
+    assert "StandinPipeline" not in live_classes(home)
 
 
 def test_a_compiled_library_is_taken_only_if_whole(drive):

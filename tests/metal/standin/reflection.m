@@ -33,13 +33,10 @@ typedef struct Described {
     id as_pointer;
 } Described;
 
-#define GETTER(Result, name, value)                                                                \
-    -(Result)name                                                                                  \
-    {                                                                                              \
-        return value;                                                                              \
-    }
-
 // clang-format off
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a method, not an expression
+#define GETTER(Result, name, value) - (Result)name { return value; }
+
 @interface MTLType : NSObject {
   @public
     NSUInteger _dataType;
@@ -258,7 +255,7 @@ static StandinBinding *new_binding(const Parameter *parameter, const Type *type,
 {
     bool is_buffer = parameter->kind == PARAMETER_BUFFER;
     StandinBinding *binding =
-        is_buffer ? [StandinBufferBinding new] : [StandinThreadgroupBinding new];
+        [objc_getClass(is_buffer ? "StandinBufferBinding" : "StandinThreadgroupBinding") new];
     binding->_name = own(binding, new_string(text_of(parameter->name)));
     binding->_type = is_buffer ? BINDING_TYPE_BUFFER : BINDING_TYPE_THREADGROUP;
     binding->_index = parameter->index;
