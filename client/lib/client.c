@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -15,6 +16,10 @@ _Static_assert((int)METALD_FLOAT64 == DTYPE_FLOAT64 && (int)METALD_INT32 == DTYP
 
 /* A request's buffer that has grown past this is not kept for the next. */
 #define KEPT_REQUEST_SIZE MIB
+
+#define FEWEST_CORES_FOR_POLLING 6
+#define POLL_NS 100000
+#define LONGEST_POLLED_JOB_NS 2000000
 
 static void answer(metald_client *client, Exchange *exchange)
 {
@@ -175,10 +180,18 @@ void client_send(metald_client *client, Exchange *exchange)
     }
 }
 
-void client_wait(metald_client *client, Exchange *exchange)
+/* Waking a sleeping core takes longer than a small job, so a brief wait is spent awake. */
+void client_wait(metald_client *client, Exchange *exchange, uint64_t expected_ns)
 {
-    while (exchange->is_pending && is_usable(client)) {
-        wait_for(client, POLLIN);
+    uint64_t window = POLL_NS + (expected_ns < LONGEST_POLLED_JOB_NS ? 2 * expected_ns : 0);
+    uint64_t awake_until = client->may_poll ? monotonic_ns() + window : 0;
+    for (bool is_open = exchange->is_pending && is_usable(client); is_open && exchange->is_pending;
+         is_open = !client->broken.code) {
+        if (monotonic_ns() < awake_until) {
+            sched_yield();
+        } else {
+            wait_for(client, POLLIN);
+        }
         receive(client);
     }
 }
@@ -186,7 +199,7 @@ void client_wait(metald_client *client, Exchange *exchange)
 const Object *client_call(metald_client *client)
 {
     client_send(client, &client->last_call);
-    client_wait(client, &client->last_call);
+    client_wait(client, &client->last_call, 0);
     return report(&client->last_call.error) == METALD_OK ? client->last_call.result : NULL;
 }
 
@@ -305,7 +318,10 @@ metald_client *metald_connect(const metald_options *options)
         report_no_memory();
         return NULL;
     }
-    *client = (metald_client){.socket = -1, .process = getpid()};
+    *client =
+        (metald_client){.socket = -1,
+                        .process = getpid(),
+                        .may_poll = sysconf(_SC_NPROCESSORS_ONLN) >= FEWEST_CORES_FOR_POLLING};
     Error error = {0};
     if (!open_connection(client, options, &error)) {
         report(&error);

@@ -30,6 +30,7 @@ typedef struct Owned {
 struct metald_client {
     int socket;
     pid_t process;
+    bool may_poll;
     char *device; /* or NULL */
     char *name;   /* or NULL */
     Inbox inbox;
@@ -49,7 +50,8 @@ Container client_begin(metald_client *client, const char *method);
  * is answered at once if the connection breaks. */
 void client_send(metald_client *client, Exchange *exchange);
 
-void client_wait(metald_client *client, Exchange *exchange);
+/* `expected_ns` is how long a GPU will probably need, or 0. */
+void client_wait(metald_client *client, Exchange *exchange, uint64_t expected_ns);
 
 /* Handles the answers that have arrived, without waiting. */
 void client_poll(metald_client *client);

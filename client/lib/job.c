@@ -115,7 +115,7 @@ metald_status metald_wait(metald_job *job)
         return job->mistake.code ? report_copy(&job->mistake)
                                  : report_new(ERROR_BAD_REQUEST, "the job has not been submitted");
     }
-    client_wait(job->client, &job->exchange);
+    client_wait(job->client, &job->exchange, job->gpu_ns);
     collect(job);
     return report_copy(&job->exchange.error);
 }

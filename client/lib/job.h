@@ -45,6 +45,7 @@ struct metald_job {
     Exchange exchange;
     ListNode finished_node;
     bool is_uncollected; /* it is in the client's list of finished jobs */
+    uint64_t gpu_ns;     /* of its previous run */
     metald_result result;
     Buffer result_device;
     Buffer result_warnings;

@@ -83,6 +83,9 @@ bool job_read_result(metald_job *job, Error *error)
         job->result.group_size[axis] =
             (uint32_t)object_uint(object_at(object_get(reply, "group_size"), axis));
     }
+    job->gpu_ns = text_is(device, "cpu")
+                      ? 0
+                      : (uint64_t)((job->result.transfer_seconds + job->result.run_seconds) * 1e9);
     return copy_outputs(job, error);
 }
 

@@ -16,12 +16,14 @@ LaunchLayout launch_layout_of(const Signature *signature)
 void launch_pack(Launch *launch, LaunchLayout layout, const Work *work, const Step *step,
                  const uint64_t *addresses)
 {
+    launch->geometry = (LaunchGeometry){0};
     for (size_t axis = 0; axis < 3; axis++) {
         launch->geometry.threads[axis] = step->grid.threads[axis];
         launch->geometry.group_size[axis] = step->grid.group_size[axis];
         launch->geometry.groups[axis] =
             (unsigned)divide_up(step->grid.threads[axis], step->grid.group_size[axis]);
-        launch->geometry.first_group[axis] = 0;
+        launch->geometry.has_smaller_groups |=
+            step->grid.threads[axis] % step->grid.group_size[axis];
     }
     launch->threadgroup_bytes = 0;
     char *slot = launch->slots;

@@ -16,6 +16,8 @@ typedef struct LaunchGeometry {
     unsigned group_size[3];
     unsigned groups[3];
     unsigned first_group[3]; /* where a grid needs several launches */
+    unsigned has_smaller_groups;
+    unsigned padding[3];
 } LaunchGeometry;
 
 /* What a CPU thread lends to the groups that it runs. */

@@ -16,15 +16,19 @@ METALD_INLINE void run_thread(const Launch<Program> &launch, char *threadgroup_m
     const LaunchGeometry &geometry = launch.geometry;
     Triple first = Triple::of(geometry.first_group);
     Triple group = {first.x + blockIdx.x, first.y + blockIdx.y, first.z + blockIdx.z};
-    Triple size = size_of_group(geometry, group);
+    Triple size = Triple::of(geometry.group_size);
     Triple local = {threadIdx.x, threadIdx.y, threadIdx.z};
-    if (Program::synchronizes && (size.x != blockDim.x || size.y != blockDim.y)) {
-        local = size.point((local.z * blockDim.y + local.y) * blockDim.x + local.x);
+    if (geometry.has_smaller_groups) {
+        size = size_of_group(geometry, group);
+        if (Program::synchronizes && (size.x != blockDim.x || size.y != blockDim.y)) {
+            local = size.point((local.z * blockDim.y + local.y) * blockDim.x + local.x);
+        }
+        if (local.x >= size.x || local.y >= size.y || local.z >= size.z) {
+            return;
+        }
     }
-    if (local.x < size.x && local.y < size.y && local.z < size.z) {
-        Program::call(Program::load(launch.slots, threadgroup_memory),
-                      Thread::in_group(geometry, group, size, local));
-    }
+    Program::call(Program::load(launch.slots, threadgroup_memory),
+                  Thread::in_group(geometry, group, size, local));
 }
 
 } // namespace metald
