@@ -123,6 +123,21 @@ bool source_is_standard_header(Text name)
                           "simd/simd.h simd/vector_types.h simd/matrix_types.h simd/packed.h");
 }
 
+bool source_is_compiled(Text source)
+{
+    return text_starts_with(source, "MTLB") && memchr(source.data, '\0', smaller(source.size, 16));
+}
+
+void source_append_without_comments(Buffer *out, Text line)
+{
+    while (line.size > 0) {
+        size_t space = space_size(line);
+        size_t size = space ? space : token_size(line);
+        buffer_append(out, space ? " " : line.data, space ? 1 : size);
+        line = text_from(line, size);
+    }
+}
+
 void source_append_literal(Buffer *out, Text text)
 {
     buffer_append_text(out, "\"");

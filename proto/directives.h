@@ -33,5 +33,11 @@ Text source_include_name(const SourceLine *line);
 /* Whether the header comes with Metal, such as metal_stdlib or simd/simd.h. */
 bool source_is_standard_header(Text name);
 
+/* Whether it is a .metallib rather than text. */
+bool source_is_compiled(Text source);
+
+/* Appends a line that is no directive, with a space for each comment. */
+void source_append_without_comments(Buffer *out, Text line);
+
 /* Appends `text` as a string literal, for #line and #error. */
 void source_append_literal(Buffer *out, Text text);

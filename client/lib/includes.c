@@ -132,6 +132,9 @@ static bool read_source_file(const char *path, Buffer *contents, Error *error)
         return FAIL(error, errno == EFBIG ? ERROR_LIMIT : ERROR_BAD_ARGUMENT, "cannot read %s: %s",
                     path, strerror(errno));
     }
+    if (source_is_compiled(text_of_buffer(contents))) {
+        return true;
+    }
     if (memchr(buffer_text(contents), '\0', contents->size)) {
         return FAIL(error, ERROR_BAD_ARGUMENT,
                     "%s is not UTF-8 text; if it is UTF-16, save it as UTF-8", path);
@@ -166,10 +169,14 @@ static bool append_file(Flattener *flattener, const char *path, bool is_import)
         return true;
     }
     Buffer contents = {0};
-    bool appended =
-        read_source_file(path, &contents, flattener->error) &&
-        append_contents(flattener, path, number,
-                        text_without_byte_order_mark(text_of_buffer(&contents)), is_import);
+    bool appended = read_source_file(path, &contents, flattener->error);
+    if (appended && source_is_compiled(text_of_buffer(&contents))) {
+        buffer_append(flattener->out, contents.data, contents.size);
+    } else if (appended) {
+        appended =
+            append_contents(flattener, path, number,
+                            text_without_byte_order_mark(text_of_buffer(&contents)), is_import);
+    }
     buffer_free(&contents);
     return appended;
 }

@@ -2,12 +2,13 @@
 
 #include "daemon/backends/cpu/cpu.h"
 #include "daemon/backends/cuda/cuda.h"
+#include "daemon/backends/metal/metal.h"
 
 #include <stdio.h>
 
 #define LONGEST_KERNEL_LIST 2000
 
-const Backend *const backends[] = {&cuda_backend, &cpu_backend, NULL};
+const Backend *const backends[] = {&metal_backend, &cuda_backend, &cpu_backend, NULL};
 
 const Backend *backend_find(const char *name)
 {
@@ -49,6 +50,12 @@ const Constant *constant_find(const PipelineRequest *request, Text name, Text in
         }
     }
     return NULL;
+}
+
+Constant constant_stand_in(Text name, size_t width, bool is_required)
+{
+    Number value = {.class = CLASS_UNSIGNED, .natural = is_required};
+    return (Constant){name, width, {value, value, value, value}};
 }
 
 bool constant_pack(const Constant *constant, Dtype dtype, size_t width, void *target, Error *error)

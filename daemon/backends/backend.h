@@ -36,7 +36,14 @@ typedef struct DeviceInfo {
     uint32_t compute_units;
     uint32_t max_group_extents[3];
     uint32_t threadgroup_memory; /* bytes for a group */
-    uint32_t batch_limit;        /* the most works for one submit */
+    uint32_t batch_limit;        /* the most works for one submit; they finish together */
+
+    /* How our declarations of the system's interface compare with its own, where it can say. */
+    struct {
+        uint32_t calls;
+        uint32_t compared;
+        char differences[1024]; /* one a line */
+    } interface;
 } DeviceInfo;
 
 #define MAX_DEVICES_PER_BACKEND 16
@@ -68,6 +75,10 @@ typedef struct PipelineReport {
 
 typedef struct Backend {
     const char *name;
+
+    /* Its compiles cannot be killed, so the worker is replaced if one overruns. It is also if a
+     * build fails with ERROR_INTERRUPTED, which says that this process has lost its compiler. */
+    bool compiles_in_process;
 
     /* Runs in a process of its own. With no device, it lists one that has a problem. */
     size_t (*list_devices)(const BackendSettings *settings,
@@ -123,6 +134,10 @@ Digest pipeline_request_digest(Digest library, const PipelineRequest *request);
 
 /* For back ends: the request's value for a function constant, or NULL. */
 const Constant *constant_find(const PipelineRequest *request, Text name, Text index);
+
+/* For back ends: a value for a constant that was not given. A required one gets 1, since it is
+ * often a divisor or a length. */
+Constant constant_stand_in(Text name, size_t width, bool is_required);
 
 /* For back ends: stores a constant as `width` values of `dtype`, by the rules of binding. */
 bool constant_pack(const Constant *constant, Dtype dtype, size_t width, void *target, Error *error);

@@ -173,6 +173,7 @@ void signature_encode(const Signature *signature, Buffer *out)
     encode_uint(map_entry(&map, "max_group_size"), signature->max_group_size);
     encode_uint(map_entry(&map, "static_threadgroup_bytes"), signature->static_threadgroup_bytes);
     encode_bool(map_entry(&map, "uses_threadgroup_memory"), signature->uses_threadgroup_memory);
+    encode_bool(map_entry(&map, "position_is_unknown"), signature->position_is_unknown);
     encode_string(map_entry(&map, "missing_constants"), buffer_text(&signature->missing_constants));
 }
 
@@ -201,6 +202,7 @@ bool signature_decode(const Object *object, Signature *signature, Error *error)
         .position_rank = word_of(object, "position_rank"),
         .max_group_size = word_of(object, "max_group_size"),
         .static_threadgroup_bytes = word_of(object, "static_threadgroup_bytes"),
+        .position_is_unknown = object_is_true(object_get(object, "position_is_unknown")),
         .uses_threadgroup_memory = object_is_true(object_get(object, "uses_threadgroup_memory")),
     };
     signature_add_missing_constant(signature, object_text(object_get(object, "missing_constants")));

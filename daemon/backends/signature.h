@@ -76,7 +76,7 @@ typedef struct Parameter {
 #define MAX_TYPE_DEPTH 24
 
 typedef struct Signature {
-    Parameter *parameters; /* in the order of their declaration */
+    Parameter *parameters; /* in the order of their declaration, or else of their indices */
     size_t parameter_count;
     Type *types;
     size_t type_count;
@@ -84,6 +84,7 @@ typedef struct Signature {
     uint32_t max_group_size; /* threads */
     uint32_t static_threadgroup_bytes; /* where the back end can tell */
     bool uses_threadgroup_memory;
+    bool position_is_unknown; /* so arrays of several axes do not say what the grid is */
 
     /* Function constants that it needs and did not get, with commas. It was built with stand-ins
      * for them, to show that it compiles, and must not run. */

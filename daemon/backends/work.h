@@ -17,7 +17,8 @@ typedef union Handle {
 } Handle;
 
 typedef enum RegionFlag {
-    REGION_READ = 1 << 0, /* what it held before matters; without this, the job writes it all */
+    REGION_READ =
+        1 << 0, /* what it held is an input; else an inline or shared one is written whole */
     REGION_WRITTEN = 1 << 1,
     REGION_STREAMED = 1 << 2 /* each byte is touched once, so a copy nearer the device is no gain */
 } RegionFlag;
@@ -60,7 +61,7 @@ static inline uint64_t volume_of(const uint32_t extents[3])
 typedef enum StepKind {
     STEP_DISPATCH, /* one binding for each parameter of the pipeline's signature, in its order */
     STEP_COPY,     /* from the first binding to the second */
-    STEP_FILL      /* zeros into the one binding */
+    STEP_FILL      /* zeros into the one binding, which is a whole region */
 } StepKind;
 
 /* Each step sees all that the steps before it wrote. None is empty. */

@@ -40,6 +40,12 @@ bool grid_request_read(GridRequest *request, const Object *fields, Error *error)
 
 bool grid_cover(GridRequest *request, const Shape *shape, const Signature *signature, Error *error)
 {
+    if (signature->position_is_unknown && shape->rank > 1 && shape_count(shape) > 0) {
+        return FAIL(error, ERROR_BAD_ARGUMENT,
+                    "the arrays have the shape %s, and the source does not plainly show how many "
+                    "axes the kernel's position has; give the grid (--threads)",
+                    shape_text(shape).text);
+    }
     Shape covered =
         signature->position_rank > 1 && shape->rank > 0 ? *shape : (Shape){1, {shape_count(shape)}};
     if (covered.rank > larger(signature->position_rank, 1)) {

@@ -3,10 +3,15 @@
 #include "daemon/jobs/engine.h"
 #include "daemon/support/log.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #define MOST_DEATHS_WITHOUT_PROGRESS 2
+
+/* The wait after a worker could not start doubles from a second up to about a minute. */
+#define FIRST_BACK_OFF_NS ((uint64_t)1000000000)
+#define MOST_DOUBLINGS 6
 
 void device_open(Device *device, Engine *engine, const char *backend, size_t index,
                  const DeviceInfo *info)
@@ -63,6 +68,7 @@ static void on_slab_created(Device *device, uint64_t id, int descriptor)
 static void on_message(void *context, ControlType type, uint64_t id, const Object *fields,
                        int descriptor)
 {
+    ((Device *)context)->failed_starts = 0;
     if (type == CONTROL_BUILT) {
         pipelines_on_built(context, id, fields);
     } else if (type == CONTROL_CREATED) {
@@ -89,6 +95,11 @@ static void on_worker_exit(void *context, const WorkerExit *ending)
                   device->queue.oldest_is_overdue ? "a job ran past its timeout" : ending->cause);
         log_line("%s", error_message(&device->last_failure));
     }
+    if (never_ready) {
+        device->next_start_ns =
+            monotonic_ns() +
+            (FIRST_BACK_OFF_NS << smaller(device->failed_starts++, MOST_DOUBLINGS));
+    }
     queue_on_worker_exit(device, ending);
     /* Starting another for the same jobs would fail the same way, for ever. */
     device->deaths_without_progress =
@@ -105,6 +116,13 @@ Supervisor *device_supervisor(Device *device, Error *error)
     static const SupervisorEvents events = {on_message, on_outcome, on_worker_exit};
     if (device->is_closed) {
         error_set(error, ERROR_CANCELLED, "the daemon stopped before the job ran");
+        return NULL;
+    }
+    uint64_t now = device->supervisor ? UINT64_MAX : monotonic_ns();
+    if (now < device->next_start_ns) {
+        error_set(error, ERROR_NO_DEVICE, "%s; the next try is in %.0f s",
+                  error_message(&device->last_failure),
+                  ceil((double)(device->next_start_ns - now) / 1e9));
         return NULL;
     }
     if (!device->supervisor) {

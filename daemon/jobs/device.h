@@ -20,6 +20,8 @@ struct Device {
     uint64_t last_run_ns;
     uint64_t worker_deaths;
     unsigned deaths_without_progress; /* in a row, with no job on the device to blame */
+    unsigned failed_starts;           /* in a row */
+    uint64_t next_start_ns;           /* until then, jobs fail with `last_failure` */
     Error last_failure;               /* of a worker */
 };
 

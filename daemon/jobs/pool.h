@@ -55,7 +55,7 @@ void pool_give_back(const Block *block);
 /* Slabs with blocks in use go when the last of those does. */
 void pool_close(Pool *pool);
 
-/* Takes a slab out of its pool, for one that could not be made. */
+/* Takes a slab out of its pool, for one that could not be made or can no longer be trusted. */
 void slab_retire(Slab *slab);
 
 static inline char *block_data(const Block *block)

@@ -36,7 +36,9 @@ static void judge(Job *const *started, size_t count, size_t position, const Work
 {
     Job *job = started[position];
     const Device *device = job->device;
-    if (position == 0 && device->queue.oldest_is_overdue) {
+    /* Jobs that were submitted together finish together, so any of them may be the slow one. */
+    if (position == 0 && device->queue.oldest_is_overdue &&
+        (count == 1 || device->info.batch_limit == 1)) {
         error_set(&job->error, ERROR_TIMEOUT, "%s ran longer than its timeout of %g s", job->label,
                   job->timeout);
     } else if (count == 1 && ending->kind == EXIT_FAULT) {
@@ -50,6 +52,13 @@ static void judge(Job *const *started, size_t count, size_t position, const Work
             &job->error, ERROR_INTERRUPTED,
             "the worker of %s died (%s) while %s ran, which may have left its arrays half written",
             device->info.name, ending->cause, job->label);
+    }
+    /* A GPU may still be running what a dead process gave it, so that memory is not used again. */
+    for (size_t index = 0; job->error.code && device->info.is_gpu && index < job->use_count;
+         index++) {
+        if (job->uses[index]->flags & REGION_WRITTEN) {
+            slab_retire(job->uses[index]->array->block.slab);
+        }
     }
     for (size_t index = 0; job->error.code && index < job->pipeline_count; index++) {
         job->pipelines[index]->is_proven = false;

@@ -98,9 +98,7 @@ static bool define_constant(Draft *draft, const Variable *variable, const Pipeli
     if (!given && !is_optional && names_has(&draft->mentioned, name)) {
         signature_add_missing_constant(draft->signature, name);
     }
-    /* 1 where it does not matter, since a constant is often a divisor or a length. */
-    Number one = {.class = CLASS_UNSIGNED, .natural = !is_optional};
-    Constant stand_in = {name, type.width, {one, one, one, one}};
+    Constant stand_in = constant_stand_in(name, type.width, !is_optional);
     char packed[4 * sizeof(uint64_t)];
     if (!constant_pack(given ? given : &stand_in, type.dtype, type.width, packed, error)) {
         return false;

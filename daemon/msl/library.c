@@ -8,6 +8,7 @@
 #include "daemon/support/embedded.h"
 #include "daemon/support/log.h"
 #include "daemon/support/memory.h"
+#include "proto/directives.h"
 
 #include <pthread.h>
 
@@ -68,6 +69,10 @@ static bool show_source_line(const MslLibrary *library, Error *error)
 
 static bool parse(MslLibrary *library, Error *error)
 {
+    if (source_is_compiled(library->source)) {
+        return FAIL(error, ERROR_BAD_ARGUMENT,
+                    "a .metallib runs only on a Metal device; give its .metal source");
+    }
     if (!msl_preprocess(library->target->settings, library->source, &library->preprocessed,
                         error)) {
         return false;

@@ -101,8 +101,16 @@ bool build_options_read(BuildOptions *options, const Call *call, Error *error)
         return FAIL(error, ERROR_LIMIT, "there are more than %d macros and constants",
                     MOST_OPTIONS);
     }
-    return libraries_find_source(call, &options->source, error) &&
-           read_defines(&options->defines, defines, error) &&
+    if (!libraries_find_source(call, &options->source, error)) {
+        return false;
+    }
+    if (options->source &&
+        source_is_compiled((Text){options->source->text, options->source->size}) &&
+        (object_count(defines) > 0 || math)) {
+        return FAIL(error, ERROR_BAD_ARGUMENT,
+                    "a .metallib is already compiled, so it takes no macros and no math mode");
+    }
+    return read_defines(&options->defines, defines, error) &&
            read_constants(&options->constants, constants, error);
 }
 

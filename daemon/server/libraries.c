@@ -11,7 +11,7 @@ static Source *read_source(const Call *call, Error *error)
     if (text.size > MAX_SOURCE_SIZE) {
         error_set(error, ERROR_LIMIT, "the source has %s, and the limit is %s",
                   size_text(text.size).text, size_text(MAX_SOURCE_SIZE).text);
-    } else if (memchr(text.data, '\0', text.size)) {
+    } else if (!source_is_compiled(text) && memchr(text.data, '\0', text.size)) {
         error_set(error, ERROR_BAD_ARGUMENT, "the source has NUL bytes; it must be UTF-8 text");
     }
     return error->code ? NULL : source_create(text);

@@ -14,7 +14,7 @@ static const char *worker_state(const Device *device)
         return "unavailable";
     }
     if (!device->supervisor) {
-        return "idle";
+        return device->failed_starts > 0 ? "unresponsive" : "idle";
     }
     if (!supervisor_is_ready(device->supervisor)) {
         return "starting";
@@ -49,6 +49,13 @@ static void encode_device(const Device *device, bool is_default, Buffer *out)
     encode_uint(map_entry(&map, "memory_cache_hits"), device->pipelines.memory_hits);
     encode_uint(map_entry(&map, "disk_cache_hits"), device->pipelines.disk_hits);
     encode_uint(map_entry(&map, "compiles"), device->pipelines.compiles);
+    if (device->info.interface.calls > 0) {
+        Container interface = encode_map(map_entry(&map, "interface"));
+        encode_uint(map_entry(&interface, "calls"), device->info.interface.calls);
+        encode_uint(map_entry(&interface, "compared"), device->info.interface.compared);
+        encode_unless_empty(map_entry(&interface, "differences"),
+                            device->info.interface.differences);
+    }
 }
 
 static void encode_devices(Engine *engine, Buffer *out)

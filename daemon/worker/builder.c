@@ -4,6 +4,9 @@
 #include "daemon/support/memory.h"
 #include "proto/directives.h"
 
+#include <poll.h>
+#include <unistd.h>
+
 #define FEWEST_BUILDERS 4
 #define MOST_BUILDERS 16
 
@@ -39,11 +42,15 @@ static void append_without_includes(Buffer *out, Text source)
 static Buffer whole_source(const Object *request)
 {
     Buffer source = {0};
+    Text given = object_text(object_get(request, "source"));
+    if (source_is_compiled(given)) {
+        buffer_append(&source, given.data, given.size);
+        return source;
+    }
     append_without_includes(&source,
                             object_text(object_get(object_get(request, "spec"), "defines")));
     buffer_append_text(&source, "#line 1 \"source\"\n");
-    append_without_includes(
-        &source, text_without_byte_order_mark(object_text(object_get(request, "source"))));
+    append_without_includes(&source, text_without_byte_order_mark(given));
     return source;
 }
 
@@ -133,8 +140,62 @@ static void build_pipeline(Worker *worker, void *library, const Object *request,
     free(kernel);
 }
 
+static void send_answer(Worker *worker, Container *reply, Error *error)
+{
+    if (error->code) {
+        Container failure = encode_map(map_entry(reply, "error"));
+        encode_error_entries(&failure, error);
+    }
+    worker_send(worker, reply->out, -1);
+}
+
+typedef struct Watch {
+    Worker *worker;
+    uint64_t id;
+    int sockets[2]; /* the builder closes the first when it is done */
+} Watch;
+
+static void *watch_build(void *context)
+{
+    Watch *watch = context;
+    double seconds = watch->worker->setup.settings.compile_timeout;
+    if (poll(&(struct pollfd){.fd = watch->sockets[1], .events = POLLIN}, 1,
+             (int)smaller((uint64_t)(seconds * 1000), INT_MAX)) == 0) {
+        Buffer message = {0};
+        Error error = {0};
+        Container reply = control_message(&message, CONTROL_BUILT, watch->id);
+        error_set(&error, ERROR_COMPILE,
+                  "the compiler did not finish within compile_timeout: it took longer than %g s",
+                  seconds);
+        send_answer(watch->worker, &reply, &error);
+        worker_retire(watch->worker, "a compile overran");
+    }
+    close(watch->sockets[1]);
+    free(watch);
+    return NULL;
+}
+
+/* Returns a descriptor to close when the build is done, or -1 if it is not watched. */
+static int start_watch(Worker *worker, uint64_t id)
+{
+    if (!worker->backend->compiles_in_process) {
+        return -1;
+    }
+    int sockets[2];
+    if (!socket_pair(sockets)) {
+        worker_exit(worker, 1, "it ran out of descriptors");
+    }
+    Watch *watch = NEW(Watch);
+    *watch = (Watch){worker, id, {sockets[0], sockets[1]}};
+    if (!thread_start(watch_build, watch)) {
+        worker_exit(worker, 1, "it cannot start a thread");
+    }
+    return sockets[0];
+}
+
 static void answer(Worker *worker, const Object *request)
 {
+    int watched = start_watch(worker, object_uint(object_get(request, "id")));
     Buffer message = {0};
     Container reply =
         control_message(&message, CONTROL_BUILT, object_uint(object_get(request, "id")));
@@ -149,12 +210,14 @@ static void answer(Worker *worker, const Object *request)
     }
     release_library(worker, library);
     encode_uint(map_entry(&reply, "build_ns"), monotonic_ns() - start);
-    if (error.code) {
-        Container failure = encode_map(map_entry(&reply, "error"));
-        encode_error_entries(&failure, &error);
-        error_clear(&error);
+    if (watched >= 0) {
+        close(watched);
     }
-    worker_send(worker, &message, -1);
+    send_answer(worker, &reply, &error);
+    if (error.code == ERROR_INTERRUPTED) {
+        worker_retire(worker, error_message(&error));
+    }
+    error_clear(&error);
 }
 
 static void *build_until_done(void *context)

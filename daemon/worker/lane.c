@@ -4,6 +4,7 @@
 #include "daemon/support/memory.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -91,7 +92,7 @@ static bool submit_batch(Lane *lane)
 {
     Worker *worker = lane->worker;
     uint64_t end = smaller(worker->link->posted, lane->taken + worker->setup.batch_limit);
-    if (lane->taken == end) {
+    if (lane->taken == end || worker->is_retiring) {
         return false;
     }
     Work *batch[MAX_IN_FLIGHT];
@@ -168,7 +169,8 @@ static void sleep_until_needed(Lane *lane)
     struct pollfd bells[] = {{.fd = LINK_BELL_DESCRIPTOR, .events = POLLIN},
                              {.fd = lane->waiter[0], .events = POLLIN}};
     link->worker_sleeps = true;
-    if (link->posted == lane->taken && poll(bells, COUNT_OF(bells), -1) > 0) {
+    if ((link->posted == lane->taken || lane->worker->is_retiring) &&
+        poll(bells, COUNT_OF(bells), -1) > 0) {
         if (bells[0].revents & POLLHUP) {
             worker_exit(lane->worker, 0, "it lost its link to the front");
         }
@@ -197,7 +199,7 @@ void lane_run(Worker *worker, void *lane_handle)
             last_progress = monotonic_ns();
         } else if (monotonic_ns() - last_progress <
                    worker->setup.poll_ns * (lane.finished < lane.taken ? BUSY_POLL_FACTOR : 1)) {
-            relax_processor();
+            sched_yield();
         } else {
             sleep_until_needed(&lane);
         }

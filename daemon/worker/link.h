@@ -25,10 +25,11 @@ enum {
     LINK_DESCRIPTOR_END
 };
 
-/* The worker's own exit statuses. The first two come with last words. */
+/* The worker's own exit statuses. The first three come with last words. */
 enum {
     WORKER_CANNOT_START = 70,
     WORKER_DEVICE_LOST,
+    WORKER_RETIRED,
     WORKER_OTHER_BUILD
 };
 

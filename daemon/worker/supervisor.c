@@ -11,6 +11,7 @@
 
 #define START_SECONDS 60
 #define STOP_MILLISECONDS 500
+#define KILL_MILLISECONDS 10000
 #define IDLE_MILLISECONDS 250
 
 struct Supervisor {
@@ -18,7 +19,7 @@ struct Supervisor {
     void *context;
     uv_process_t process;
     uv_poll_t bell_watcher;
-    uv_timer_t timer; /* for starting and for stopping */
+    uv_timer_t timer; /* for starting, stopping and dying */
     uv_timer_t idle_timer;
     unsigned open_handles;
     int bell;
@@ -30,15 +31,28 @@ struct Supervisor {
     uint64_t collected;
     bool is_ready;
     bool is_stopping;
+    bool is_killed;
     bool pauses_when_idle;
     bool is_paused;
     bool was_used;         /* since the idle timer last fired */
     const char *complaint; /* why we killed it, if it misbehaved */
 };
 
+static void on_process_exit(uv_process_t *process, int64_t status, int signal_number);
+
+/* A process that is stuck in a GPU's driver may never go, and its jobs must not wait for it. */
+static void on_kill_ignored(uv_timer_t *timer)
+{
+    on_process_exit(&((Supervisor *)timer->data)->process, 0, SIGKILL);
+}
+
 void supervisor_kill(Supervisor *supervisor)
 {
-    uv_process_kill(&supervisor->process, SIGKILL);
+    if (!supervisor->is_killed) {
+        supervisor->is_killed = true;
+        uv_process_kill(&supervisor->process, SIGKILL);
+        uv_timer_start(&supervisor->timer, on_kill_ignored, KILL_MILLISECONDS, 0);
+    }
 }
 
 static void kill_for(Supervisor *supervisor, const char *complaint)
@@ -57,7 +71,7 @@ static void on_control_frame(void *context, Buffer *frame)
         bool has_descriptor =
             type == CONTROL_CREATED && !object_is_true(object_get(&message.root, "failed"));
         supervisor->is_ready = true;
-        if (!supervisor->is_stopping) {
+        if (!supervisor->is_stopping && !supervisor->is_killed) {
             uv_timer_stop(&supervisor->timer);
         }
         supervisor->events->on_message(
@@ -100,7 +114,9 @@ void supervisor_stop(Supervisor *supervisor)
     control_message(&message, CONTROL_EXIT, 0);
     supervisor_send(supervisor, &message, -1);
     supervisor->is_stopping = true;
-    uv_timer_start(&supervisor->timer, on_overdue, STOP_MILLISECONDS, 0);
+    if (!supervisor->is_killed) {
+        uv_timer_start(&supervisor->timer, on_overdue, STOP_MILLISECONDS, 0);
+    }
 }
 
 bool supervisor_collect(Supervisor *supervisor, bool before_sleep)
@@ -195,7 +211,8 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal_nu
     describe_exit(supervisor, status, signal_number, &cause);
     bool was_signalled =
         signal_number == SIGKILL || signal_number == SIGTERM || signal_number == SIGHUP;
-    bool was_killed = supervisor->is_stopping || (was_signalled && !supervisor->complaint);
+    bool was_killed = supervisor->is_stopping || status == WORKER_RETIRED ||
+                      (was_signalled && !supervisor->complaint);
     WorkerExit ending = {was_killed             ? EXIT_KILLED
                          : supervisor->is_ready ? EXIT_FAULT
                                                 : EXIT_NEVER_READY,

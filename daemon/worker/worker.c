@@ -24,6 +24,15 @@ void worker_exit(Worker *worker, int status, const char *last_words)
     _exit(status);
 }
 
+void worker_retire(Worker *worker, const char *reason)
+{
+    worker->is_retiring = true;
+    do {
+        usleep(1000);
+    } while (worker->link->finished < worker->link->started);
+    worker_exit(worker, WORKER_RETIRED, reason);
+}
+
 void worker_send(Worker *worker, Buffer *message, int descriptor)
 {
     pthread_mutex_lock(&worker->send_lock);

@@ -28,6 +28,7 @@ typedef struct Worker {
     WorkerSetup setup;
     const Backend *backend;
     void *device;
+    atomic_bool is_retiring;
     pthread_mutex_t send_lock;
 
     pthread_mutex_t lock; /* for the rest, and for the link's counts of controls and builders */
@@ -51,6 +52,9 @@ void worker_send(Worker *worker, Buffer *message, int descriptor);
 void worker_put(Worker *worker, Table *table, uint64_t id, void *value);
 
 _Noreturn void worker_exit(Worker *worker, int status, const char *last_words);
+
+/* Exits for a successor to take over, once the jobs that have begun are finished. */
+_Noreturn void worker_retire(Worker *worker, const char *reason);
 
 /* Takes a CONTROL_BUILD message. */
 void builder_add(Worker *worker, QueuedMessage *request);

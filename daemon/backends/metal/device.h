@@ -1,0 +1,58 @@
+/* What the files of the Metal back end share. Functions with the Backend's names are its calls,
+ * and make their own autorelease pools; the others need their caller's. */
+#pragma once
+
+#include "daemon/backends/backend.h"
+#include "daemon/backends/metal/objc.h"
+#include "proto/shared_memory.h"
+
+typedef struct MetalDevice {
+    const BackendSettings *settings;
+    Id gpu;
+    Digest identity; /* of the GPU and the system, for the cache */
+    UInteger language;
+    bool has_math_modes;
+    bool has_uneven_groups;
+} MetalDevice;
+
+typedef struct MetalPipeline {
+    Id state;
+    size_t slot_count;
+    uint8_t indices[MAX_PARAMETERS]; /* of its signature's parameters */
+} MetalPipeline;
+
+typedef struct MetalMemory {
+    Mapping host;
+    Id buffer;
+    char *copy; /* the buffer's own contents, if Metal would not wrap the host's */
+} MetalMemory;
+
+void *metal_library_open(void *device, Text source, bool fast_math);
+bool metal_library_kernels(void *library, Container *names, Error *error);
+void metal_library_close(void *library);
+void *metal_pipeline_create(void *library, const PipelineRequest *request, PipelineReport *report,
+                            Error *error);
+void metal_pipeline_destroy(void *pipeline);
+
+void *metal_lane_open(void *device, Error *error);
+void metal_lane_submit(void *lane, Work *const *works, size_t count);
+bool metal_lane_poll(void *lane, Work *work);
+void metal_lane_wait(void *lane, const Work *work);
+
+/* Sets the error from an NSError, in Metal's own words. */
+void metal_set_error(Error *error, ErrorCode code, Id failure);
+
+/* The function with its constants set, for the caller to release. Those that it needs and the
+ * request lacks get stand-ins, and are noted in the signature. */
+Id metal_specialise(Id library, Text source, const PipelineRequest *request, Signature *signature,
+                    Error *error);
+
+/* Appends the names of the library's kernels: to `list`, or else with commas to `text`. */
+void metal_name_kernels(Id library, Container *list, Buffer *text);
+
+/* Fills in and finishes the signature. `source` is empty for a compiled library. */
+bool metal_reflect(Id state, Id reflection, Text source, const char *kernel, Signature *signature,
+                   Error *error);
+
+/* Reads one of Metal's numbers for a scalar or vector. */
+bool metal_vector_type(UInteger data_type, Dtype *dtype, uint32_t *width);
