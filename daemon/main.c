@@ -1,4 +1,5 @@
 /* One program is the front, its workers and their helpers. The first argument says which. */
+#include "daemon/server/activation.h"
 #include "daemon/server/background.h"
 #include "daemon/server/server.h"
 #include "daemon/support/log.h"
@@ -21,7 +22,7 @@ static const char usage[] =
     "Runs Metal kernels for this user's programs. A client starts it when needed,\n"
     "so there is seldom a reason to run it by hand. SIGTERM stops it.\n"
     "\n"
-    "  (no option)   serve in the foreground\n"
+    "  (no option)   serve in the foreground, on launchd's or systemd's socket if given one\n"
     "  --background  return once a daemon listens, starting one if none does\n"
     "\n"
     "METALD_HOME names a folder for its socket, metald.conf, history, log and cache.\n"
@@ -54,13 +55,11 @@ static void fill_standard_streams(void)
     }
 }
 
-static bool serve(Mode mode, Error *error)
+static bool serve(Mode mode, int managed_socket, Error *error)
 {
     static Paths paths;
     static Config config;
     static Listener listener;
-    umask(077);
-    fill_standard_streams();
     if (mode == MODE_BACKGROUND) {
         background_close_inherited();
     }
@@ -70,7 +69,7 @@ static bool serve(Mode mode, Error *error)
     if (mode == MODE_INHERIT) {
         listener_inherit(&listener, &paths);
     } else {
-        Claim claim = listener_claim(&listener, &paths, error);
+        Claim claim = listener_claim(&listener, &paths, managed_socket, error);
         if (claim == CLAIM_ANSWERED) {
             return mode == MODE_BACKGROUND ||
                    FAIL(error, ERROR_SYSTEM, "a daemon is already running on %s",
@@ -93,9 +92,16 @@ static bool serve(Mode mode, Error *error)
 static int run_front(Mode mode)
 {
     Error error = {0};
-    bool served = serve(mode, &error);
+    int managed_socket = -1;
+    umask(077);
+    fill_standard_streams();
+    bool may_serve = mode != MODE_FOREGROUND || activation_take_socket(&managed_socket, &error);
+    bool served = may_serve && serve(mode, managed_socket, &error);
     if (!served) {
         fprintf(stderr, "metald: %s\n", error_message(&error));
+    }
+    if (may_serve && !served && managed_socket >= 0) {
+        activation_turn_away(managed_socket, &error);
     }
     error_clear(&error);
     return served ? 0 : 1;

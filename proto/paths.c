@@ -140,5 +140,30 @@ bool paths_find(Paths *paths, Error *error)
     path_format(&paths->job_counter, "%s/job-counter", state);
     path_format(&paths->lock, "%s/metald.lock", state);
     path_format(&paths->log, "%s/metald.log", state);
+    path_format(&paths->service_link, "%s/service", state);
     return true;
+}
+
+bool path_read_link(const char *link, Path *target)
+{
+    ssize_t size = readlink(link, target->text, sizeof target->text - 1);
+    target->text[size > 0 ? size : 0] = '\0';
+    return size > 0;
+}
+
+bool paths_find_service(const Paths *paths, Path *definition)
+{
+    return path_read_link(paths->service_link.text, definition) &&
+           access(definition->text, F_OK) == 0;
+}
+
+bool paths_check_no_service(const Paths *paths, Error *error)
+{
+    Path definition;
+    return !paths_find_service(paths, &definition) ||
+           FAIL(error, ERROR_NO_DAEMON,
+                "the service in %s owns %s, but is not answering; 'metalctl service install' "
+                "restarts it, and after 'metalctl service uninstall' clients start the daemon "
+                "themselves",
+                definition.text, paths->socket.text);
 }

@@ -19,10 +19,21 @@ typedef struct Paths {
     Path job_counter;
     Path lock;
     Path log;
+    Path service_link; /* to the plist or socket unit, while a service is installed */
 } Paths;
 
 /* Reads the environment, so no other thread may be changing it. */
 bool paths_find(Paths *paths, Error *error);
+
+/* Whether a service manager owns the socket, and by which file. A link whose file was deleted by
+ * hand does not count. */
+bool paths_find_service(const Paths *paths, Path *definition);
+
+/* For when nothing listens: false, with the remedy, if the socket is a service manager's. */
+bool paths_check_no_service(const Paths *paths, Error *error);
+
+/* What a symbolic link says. */
+bool path_read_link(const char *link, Path *target);
 
 /* False if the result does not fit. */
 bool path_format(Path *path, const char *format, ...) PRINTF_LIKE(2);

@@ -28,9 +28,9 @@ typedef struct Command {
     const char *summary;
     const char *details; /* or NULL */
     const char *examples;
-    unsigned options;
     size_t fewest_operands;
     size_t most_operands;
+    unsigned options;
     bool needs_running_daemon;
 } Command;
 
@@ -81,7 +81,7 @@ static const Command commands[] = {
     },
     {
         .name = "status",
-        .run = command_status,
+        .run = command_status_with_service,
         .usage = "",
         .summary = "Show the daemon and its devices",
         .examples = "  metalctl status --json\n",
@@ -89,11 +89,27 @@ static const Command commands[] = {
     },
     {
         .name = "stop",
-        .run = command_stop,
+        .run = command_stop_with_service,
         .usage = "",
         .summary = "Stop the daemon, and wait until it has gone",
         .examples = "  metalctl stop\n",
         .needs_running_daemon = true,
+    },
+    {
+        .name = "service",
+        .run = command_service,
+        .usage = "install|uninstall|print",
+        .summary = "Have launchd or systemd start the daemon when it is needed",
+        .details =
+            "install writes the service's files and loads them, in place of a running daemon.\n"
+            "print shows those files, and changes nothing. METALD_HOME is carried along.\n",
+        .examples = "  metalctl service install\n"
+                    "  metalctl service print --launchd\n"
+                    "  sudo metalctl service install --user render\n",
+        .options =
+            OPTION_BIT(OPTION_LAUNCHD) | OPTION_BIT(OPTION_SYSTEMD) | OPTION_BIT(OPTION_USER),
+        .fewest_operands = 1,
+        .most_operands = 1,
     },
 };
 

@@ -28,6 +28,9 @@ static const OptionForm forms[OPTION_COUNT] = {
     [OPTION_MATH] = {"", "--math", "MODE", "safe (the default) or fast"},
     [OPTION_DEVICE] = {"", "--device", "DEVICE", "metal, cuda, cuda:N or cpu"},
     [OPTION_LIMIT] = {"-n", "--limit", "COUNT", "show at most this many"},
+    [OPTION_LAUNCHD] = {"", "--launchd", NULL, "for launchd, the default on macOS"},
+    [OPTION_SYSTEMD] = {"", "--systemd", NULL, "for systemd, the default elsewhere"},
+    [OPTION_USER] = {"", "--user", "NAME", "a LaunchDaemon that runs as this user"},
     [OPTION_JSON] = {"", "--json", NULL, "print one JSON value"},
     [OPTION_HELP] = {"-h", "--help", NULL, "show this help"},
 };
@@ -84,7 +87,8 @@ static int read_option(Options *options, char **words, Error *error)
 bool options_read(Options *options, int count, char **arguments, Error *error)
 {
     size_t room = (size_t)count + 1;
-    *options = (Options){.operands.items = calloc(room * (OPTION_COUNT + 1), sizeof(char *))};
+    *options = (Options){.operands.items =
+                             (const char **)calloc(room * (OPTION_COUNT + 1), sizeof(char *))};
     if (!options->operands.items) {
         return FAIL(error, ERROR_OUT_OF_MEMORY, "out of memory");
     }
@@ -107,7 +111,7 @@ bool options_read(Options *options, int count, char **arguments, Error *error)
 
 void options_free(Options *options)
 {
-    free(options->operands.items);
+    free((void *)options->operands.items);
 }
 
 bool options_check(const Options *options, unsigned allowed, const char *command, Error *error)

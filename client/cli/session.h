@@ -36,3 +36,8 @@ bool command_compile(Session *session);
 bool command_history(Session *session);
 bool command_status(Session *session);
 bool command_stop(Session *session);
+bool command_service(Session *session);
+
+/* `status` and `stop`, with what an installed service changes about them. */
+bool command_status_with_service(Session *session);
+bool command_stop_with_service(Session *session);

@@ -1,6 +1,5 @@
 #include "client/lib/dial.h"
 
-#include "proto/paths.h"
 #include "proto/socket.h"
 #include "proto/text.h"
 
@@ -28,8 +27,7 @@ static bool is_program_beside(const Path *file, const char *relative, Path *prog
     return path_format(program, "%s/%s", folder.text, relative) && access(program->text, X_OK) == 0;
 }
 
-/* METALD_BIN, else beside this library or the program that it is linked into, else on PATH. */
-static void find_daemon(Path *program)
+void dial_find_daemon(Path *program)
 {
     static const char anchor = 0;
     const char *named = environment_value("METALD_BIN");
@@ -56,7 +54,7 @@ static char **environment_for_daemon(void)
     while (environ && environ[count]) {
         count++;
     }
-    char **kept = calloc(count + 1, sizeof *kept);
+    char **kept = (char **)calloc(count + 1, sizeof *kept);
     for (size_t index = 0, next = 0; kept && index < count; index++) {
         Text name = {environ[index], strcspn(environ[index], "=")};
         if (!text_is_one_of(name, "METALD_DEVICE METALD_SOCKET CUDA_VISIBLE_DEVICES LISTEN_PID "
@@ -82,7 +80,7 @@ static int spawn_starter(const char *program, int complaints, pid_t *process)
     int failure = posix_spawnp(process, program, &actions, NULL,
                                (char *[]){(char *)program, "--background", NULL}, environment);
     posix_spawn_file_actions_destroy(&actions);
-    free(environment);
+    free((void *)environment);
     return failure;
 }
 
@@ -90,7 +88,7 @@ static int spawn_starter(const char *program, int complaints, pid_t *process)
 static bool start_daemon(Error *error)
 {
     Path program;
-    find_daemon(&program);
+    dial_find_daemon(&program);
     int ends[2];
     if (!socket_pair(ends)) {
         return FAIL(error, ERROR_NO_DAEMON, "cannot start the daemon: %s", strerror(errno));
@@ -124,6 +122,20 @@ static bool nobody_listens(void)
     return errno == ENOENT || errno == ECONNREFUSED;
 }
 
+/* Returns a connection, or -1 with either `error` or errno set. */
+static int connect_to_usual_place(const Paths *paths, bool may_start, Error *error)
+{
+    for (int attempt = 0;; attempt++) {
+        int socket = socket_connect(paths->socket.text);
+        int cause = errno;
+        if (socket >= 0 || !nobody_listens() || !paths_check_no_service(paths, error) ||
+            !may_start || attempt == START_ATTEMPTS || !start_daemon(error)) {
+            errno = cause;
+            return socket;
+        }
+    }
+}
+
 /* Arrays and source must not go to another user's process. */
 static bool check_peer(int socket, const char *path, Error *error)
 {
@@ -147,12 +159,8 @@ int dial(const char *socket_path, bool may_start, Error *error)
         return -1;
     }
     const char *path = socket_path ? socket_path : paths->socket.text;
-    int socket = socket_connect(path);
-    for (int attempt = 0; socket < 0 && nobody_listens() && may_start && !socket_path &&
-                          attempt < START_ATTEMPTS && start_daemon(error);
-         attempt++) {
-        socket = socket_connect(path);
-    }
+    int socket =
+        socket_path ? socket_connect(path) : connect_to_usual_place(paths, may_start, error);
     if (socket < 0 && !error->code) {
         if (nobody_listens()) {
             error_set(error, ERROR_NO_DAEMON, "no daemon is running on %s", path);

@@ -6,23 +6,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LOCK_WAIT_SECONDS 30
 #define ACCEPT_PAUSE_MILLISECONDS 100
-
-/* systemd's way to pass a listener. Returns it, or -1. */
-static int managed_socket(void)
-{
-    uint64_t process;
-    bool is_for_us = text_to_uint(text_of(getenv("LISTEN_PID")), &process) &&
-                     process == (uint64_t)getpid() && text_is(text_of(getenv("LISTEN_FDS")), "1");
-    unsetenv("LISTEN_PID");
-    unsetenv("LISTEN_FDS");
-    return is_for_us ? INHERITED_SOCKET : -1;
-}
 
 static bool answers(const char *path)
 {
@@ -53,15 +42,35 @@ static Claim take_lock(const Listener *listener, const Paths *paths, Error *erro
     return CLAIM_WON;
 }
 
-static void make_ours(int socket)
+static ino_t inode_at(const char *path)
 {
-    fcntl(socket, F_SETFD, FD_CLOEXEC);
-    socket_set_nonblocking(socket);
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
-Claim listener_claim(Listener *listener, const Paths *paths, Error *error)
+/* Holding the lock does not make the path ours: a service manager listens there without it. */
+static Claim bind_socket(Listener *listener, const Paths *paths, Error *error)
 {
-    *listener = (Listener){.lock = -1, .socket = managed_socket()};
+    if (answers(paths->socket.text)) {
+        return CLAIM_ANSWERED;
+    }
+    if (!paths_check_no_service(paths, error)) {
+        return CLAIM_FAILED;
+    }
+    listener->path = paths->socket.text;
+    unlink(listener->path);
+    listener->socket = socket_listen(listener->path);
+    if (listener->socket < 0) {
+        error_set(error, ERROR_SYSTEM, "cannot listen on %s: %s", listener->path, strerror(errno));
+        return CLAIM_FAILED;
+    }
+    listener->inode = inode_at(listener->path);
+    return CLAIM_WON;
+}
+
+Claim listener_claim(Listener *listener, const Paths *paths, int managed_socket, Error *error)
+{
+    *listener = (Listener){.lock = -1, .socket = managed_socket};
     if (!files_make_private_folder(paths->state_folder.text, error)) {
         return CLAIM_FAILED;
     }
@@ -71,28 +80,18 @@ Claim listener_claim(Listener *listener, const Paths *paths, Error *error)
         return CLAIM_FAILED;
     }
     Claim claim = take_lock(listener, paths, error);
-    if (claim != CLAIM_WON) {
-        return claim;
-    }
-    if (listener->socket >= 0) {
-        make_ours(listener->socket);
-        return CLAIM_WON;
-    }
-    listener->path = paths->socket.text;
-    unlink(listener->path);
-    listener->socket = socket_listen(listener->path);
-    if (listener->socket < 0) {
-        error_set(error, ERROR_SYSTEM, "cannot listen on %s: %s", listener->path, strerror(errno));
-    }
-    return listener->socket < 0 ? CLAIM_FAILED : CLAIM_WON;
+    return claim == CLAIM_WON && managed_socket < 0 ? bind_socket(listener, paths, error) : claim;
 }
 
 void listener_inherit(Listener *listener, const Paths *paths)
 {
-    *listener =
-        (Listener){.lock = INHERITED_LOCK, .socket = INHERITED_SOCKET, .path = paths->socket.text};
+    *listener = (Listener){.lock = INHERITED_LOCK,
+                           .socket = INHERITED_SOCKET,
+                           .path = paths->socket.text,
+                           .inode = inode_at(paths->socket.text)};
     fcntl(listener->lock, F_SETFD, FD_CLOEXEC);
-    make_ours(listener->socket);
+    fcntl(listener->socket, F_SETFD, FD_CLOEXEC);
+    socket_set_nonblocking(listener->socket);
 }
 
 static void on_readable(uv_poll_t *watcher, int status, int events);
@@ -132,7 +131,7 @@ void listener_start(Listener *listener, uv_loop_t *loop,
 
 void listener_close(Listener *listener)
 {
-    if (listener->path) {
+    if (listener->path && inode_at(listener->path) == listener->inode) {
         unlink(listener->path);
     }
     uv_close((uv_handle_t *)&listener->pause, NULL);

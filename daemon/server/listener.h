@@ -16,6 +16,7 @@ typedef struct Listener {
     int lock; /* held until the process ends */
     int socket;
     const char *path; /* NULL if a service manager owns the socket */
+    ino_t inode;      /* of `path`, which a manager may since have replaced */
     uv_poll_t watcher;
     uv_timer_t pause;
     void (*on_connection)(void *context, int socket);
@@ -28,10 +29,15 @@ typedef enum Claim {
     CLAIM_FAILED
 } Claim;
 
-/* Takes the lock, and then the socket that a service manager passed, or else a new one. It waits
- * for a daemon that is starting or stopping: CLAIM_ANSWERED says that another one is serving.
+/* Takes the lock, and then `managed_socket`, or a new one if that is -1. It waits for a daemon that
+ * is starting or stopping: CLAIM_ANSWERED says that another one, or a service manager, is serving.
  * `paths` must outlive the listener. */
-Claim listener_claim(Listener *listener, const Paths *paths, Error *error);
+Claim listener_claim(Listener *listener, const Paths *paths, int managed_socket, Error *error);
+
+static inline bool listener_is_managed(const Listener *listener)
+{
+    return listener->path == NULL;
+}
 
 /* For the daemon that `metald --background` starts. */
 void listener_inherit(Listener *listener, const Paths *paths);
@@ -40,4 +46,5 @@ void listener_inherit(Listener *listener, const Paths *paths);
 void listener_start(Listener *listener, uv_loop_t *loop,
                     void (*on_connection)(void *context, int socket), void *context);
 
+/* A manager's socket stays open, and keeps the connections that were not accepted. */
 void listener_close(Listener *listener);

@@ -44,6 +44,35 @@ static void advance_stop(Server *server)
     }
 }
 
+/* Whatever a client would miss in the next daemon belongs here. */
+static bool has_reason_to_stay(const Server *server)
+{
+    return server->connections.first || engine_unfinished_jobs(&server->engine) > 0;
+}
+
+/* A client that connects from now on waits in the manager's queue for the next daemon. */
+static void on_idle_for_long(uv_timer_t *timer)
+{
+    Server *server = timer->data;
+    if (server->phase == SERVER_RUNNING && !has_reason_to_stay(server)) {
+        server_stop(server, "idle");
+    }
+}
+
+static void watch_for_idleness(Server *server)
+{
+    double seconds = server->config->idle_exit;
+    if (!listener_is_managed(server->listener) || seconds == 0) {
+        return;
+    }
+    if (has_reason_to_stay(server)) {
+        uv_timer_stop(&server->idle_timer);
+    } else if (!uv_is_active((uv_handle_t *)&server->idle_timer)) {
+        uv_update_time(server->loop);
+        uv_timer_start(&server->idle_timer, on_idle_for_long, (uint64_t)(seconds * 1000), 0);
+    }
+}
+
 /* While this handle is active the loop does not sleep, which is all that it is for. */
 static void on_polling(uv_idle_t *handle)
 {
@@ -56,7 +85,7 @@ static void on_turn(uv_prepare_t *handle)
 {
     Server *server = handle->data;
     uint64_t now = monotonic_ns();
-    bool keeps_polling = now - server->last_activity_ns < server->config->poll_microseconds * 1000;
+    bool keeps_polling = now - server->last_activity_ns < engine_poll_window_ns(&server->engine);
     do {
         if (engine_turn(&server->engine, !keeps_polling)) {
             server->last_activity_ns = now;
@@ -67,7 +96,9 @@ static void on_turn(uv_prepare_t *handle)
     } else {
         uv_idle_stop(&server->polling);
     }
-    if (server->phase != SERVER_RUNNING) {
+    if (server->phase == SERVER_RUNNING) {
+        watch_for_idleness(server);
+    } else {
         advance_stop(server);
     }
 }
@@ -86,9 +117,11 @@ static void open_handles(Server *server)
         uv_signal_start(&server->signals[index], on_signal, stop_signals[index]);
     }
     uv_timer_init(server->loop, &server->phase_timer);
+    uv_timer_init(server->loop, &server->idle_timer);
     uv_idle_init(server->loop, &server->polling);
     uv_prepare_init(server->loop, &server->turn);
     server->phase_timer.data = server;
+    server->idle_timer.data = server;
     server->turn.data = server;
     uv_prepare_start(&server->turn, on_turn);
 }
@@ -100,6 +133,7 @@ static void close_handles(Server *server)
         uv_unref((uv_handle_t *)&server->signals[index]);
     }
     uv_close((uv_handle_t *)&server->phase_timer, NULL);
+    uv_close((uv_handle_t *)&server->idle_timer, NULL);
     uv_close((uv_handle_t *)&server->polling, NULL);
     uv_close((uv_handle_t *)&server->turn, NULL);
 }

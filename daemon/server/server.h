@@ -34,6 +34,7 @@ typedef struct Server {
     ServerPhase phase;
     bool phase_is_overdue;
     uv_timer_t phase_timer;
+    uv_timer_t idle_timer; /* runs while a managed daemon has nothing to stay for */
     uv_prepare_t turn;
     uv_idle_t polling;
     uv_signal_t signals[3];

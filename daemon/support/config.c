@@ -16,7 +16,8 @@ typedef enum KeyKind {
     KEY_TEXT,
     KEY_COUNT,
     KEY_SIZE,
-    KEY_SECONDS
+    KEY_SECONDS,
+    KEY_SECONDS_OR_NEVER
 } KeyKind;
 
 typedef struct Key {
@@ -31,6 +32,7 @@ static const Key keys[] = {
     {"device", KEY_TEXT, offsetof(Config, device), 0, 0},
     {"timeout", KEY_SECONDS, offsetof(Config, timeout), 0, 0},
     {"compile_timeout", KEY_SECONDS, offsetof(Config, backend.compile_timeout), 0, 0},
+    {"idle_exit", KEY_SECONDS_OR_NEVER, offsetof(Config, idle_exit), 0, 0},
     {"history_rows", KEY_COUNT, offsetof(Config, history_rows), 1, INT64_MAX},
     {"cache_size", KEY_SIZE, offsetof(Config, backend.cache_size), 0, INT64_MAX},
     {"max_message_size", KEY_SIZE, offsetof(Config, max_message_size), 64 * KIB, INT64_MAX},
@@ -75,9 +77,12 @@ static bool parse_seconds(const Key *key, const char *value, double *seconds, Er
 {
     char *end;
     *seconds = strtod(value, &end);
-    return (*end == '\0' && *seconds > 0 && *seconds <= YEAR_SECONDS) ||
-           FAIL(error, ERROR_BAD_ARGUMENT, "'%s' takes a positive number of seconds, not '%s'",
-                key->name, value);
+    bool allows_never = key->kind == KEY_SECONDS_OR_NEVER;
+    bool is_in_range =
+        (*seconds > 0 && *seconds <= YEAR_SECONDS) || (allows_never && *seconds == 0);
+    return (end != value && *end == '\0' && is_in_range) ||
+           FAIL(error, ERROR_BAD_ARGUMENT, "'%s' takes a positive number of seconds%s, not '%s'",
+                key->name, allows_never ? ", or 0 for never" : "", value);
 }
 
 static bool set_key(Config *config, const char *name, const char *value, Error *error)
@@ -90,8 +95,9 @@ static bool set_key(Config *config, const char *name, const char *value, Error *
         if (key->kind == KEY_TEXT) {
             return path_format(field, "%s", value);
         }
-        return key->kind == KEY_SECONDS ? parse_seconds(key, value, field, error)
-                                        : parse_amount(key, value, field, error);
+        bool is_time = key->kind == KEY_SECONDS || key->kind == KEY_SECONDS_OR_NEVER;
+        return is_time ? parse_seconds(key, value, field, error)
+                       : parse_amount(key, value, field, error);
     }
     error_set(error, ERROR_BAD_ARGUMENT, "unknown key '%s'; the keys are", name);
     for (size_t index = 0; index < COUNT_OF(keys); index++) {
@@ -135,6 +141,7 @@ static void set_defaults(Config *config, const Paths *paths)
 {
     *config = (Config){
         .timeout = 60,
+        .idle_exit = 600,
         .history_rows = 100000,
         .max_message_size = 2 * GIB,
         .max_memory = physical_memory() / 4 * 3,

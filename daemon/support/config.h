@@ -6,6 +6,7 @@
 typedef struct Config {
     Path device; /* the default; empty for the best */
     double timeout;
+    double idle_exit; /* 0 for never */
     uint64_t history_rows;
     uint64_t max_message_size;
     uint64_t max_memory;
