@@ -11,9 +11,10 @@ APPLE_PROCESSORS = aarch64 x86_64
 
 .PHONY: check-macos-build check-macos-programs check-macos-kernels check-arm64
 
-$(BUILD)/tests/macos/small_buffers.so: $(BUILD)/objects/tests/macos/small_buffers.o
+# Without CFLAGS: the daemon's compiler inherits the preload, and cannot bear a sanitizer.
+$(BUILD)/tests/macos/small_buffers.so: tests/macos/small_buffers.c
 	@mkdir -p $(@D)
-	@$(LINK) -shared $< $(DL) -o $@
+	@$(CC) $(LANGUAGE) $(WARNINGS) -O1 -fPIC -shared $< $(DL) -o $@
 
 check-macos-build: check-macos-programs check-macos-kernels
 

@@ -12,7 +12,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define EXPORTED __attribute__((visibility("default")))
 #define NEXT(name) (__extension__(__typeof__(&(name))) dlsym(RTLD_NEXT, #name))
 
 /* Linux doubles what it is asked for. */
@@ -21,7 +20,7 @@ static const int half_buffer_size = 4096;
 /* The parameters' names are the system header's business. */
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
-EXPORTED int setsockopt(int socket, int level, int option, const void *value, socklen_t size)
+int setsockopt(int socket, int level, int option, const void *value, socklen_t size)
 {
     bool sets_buffer = level == SOL_SOCKET && (option == SO_SNDBUF || option == SO_RCVBUF);
     return NEXT(setsockopt)(socket, level, option, sets_buffer ? &half_buffer_size : value, size);
@@ -38,7 +37,7 @@ static void record_refusal(void)
 }
 
 /* Two attempts of every three are refused, so that each descriptor meets a refusal. */
-EXPORTED ssize_t sendmsg(int socket, const struct msghdr *message, int flags)
+ssize_t sendmsg(int socket, const struct msghdr *message, int flags)
 {
     static _Thread_local unsigned attempts;
     /* macOS takes exactly one control header, with no padding after it. */
