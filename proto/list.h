@@ -23,9 +23,12 @@ static inline void *list_item_at(const ListNode *node, size_t offset)
 #define LIST_ITEM(node, Type, member) ((Type *)list_item_at(node, offsetof(Type, member)))
 
 /* The body may remove the current node, but no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `node` is declared */
 #define LIST_EACH(node, list)                                                                      \
     for (ListNode *node = (list)->first, *following = NULL;                                        \
          (node) && (following = (node)->next, true); (node) = following)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Inserts at the end if `successor` is NULL. */
 static inline void list_insert_before(List *list, ListNode *successor, ListNode *node)
@@ -45,7 +48,7 @@ static inline void list_append(List *list, ListNode *node)
 static inline void list_remove(List *list, ListNode *node)
 {
     *(list->first == node ? &list->first : &node->previous->next) = node->next;
-    *(node->next ? &node->next->previous : &list->last) = node->previous;
+    *(list->last == node ? &list->last : &node->next->previous) = node->previous;
     *node = (ListNode){0};
     list->count--;
 }

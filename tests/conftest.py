@@ -7,7 +7,14 @@ import sys
 import pytest
 from support.daemons import Daemon
 
-DEVICES = ["cpu", "cuda"]
+DEVICES = ["cpu", "cuda", "metal"]
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        device = getattr(item, "callspec", None) and item.callspec.params.get("device")
+        if device == "metal" or item.path.parent.name in ("macos", "metal", "service"):
+            item.add_marker("mac")
 
 
 @pytest.fixture(autouse=True)

@@ -1,15 +1,21 @@
 # The Makefile's targets for tests, benchmarks and linters.
 
-TEST_PROGRAMS := $(patsubst tests/clients/%.c,$(BUILD)/tests/%,$(wildcard tests/clients/*.c))
+include tests/macos/macos.mk
+include tests/service/service.mk
+include tests/metal/standin/standin.mk
+
+TEST_PROGRAMS := $(patsubst tests/clients/%.c,$(BUILD)/tests/%,$(wildcard tests/clients/*.c)) \
+	$(MACOS_STANDINS) $(SERVICE_STANDINS)
 ifneq ($(SYSTEM),Darwin)
 TEST_PROGRAMS += $(BUILD)/tests/fake-cuda/libcuda.so.1
 endif
 
 BENCH := $(call objects,tests/bench) $(addprefix $(BUILD)/objects/daemon/,\
 	backends/cuda/driver.o backends/cuda/nvrtc.o support/symbols.o)
+SANITIZED ?= test
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-.PHONY: test-programs
+.PHONY: test-programs check-macos check-metal
 
 test-programs: all $(TEST_PROGRAMS)
 
@@ -27,8 +33,22 @@ test:
 	@python=$$(tests/find-python $(BUILD)/venv) && \
 		METALD_BUILD="$(abspath $(BUILD))" "$$python" -m pytest -c tests/pytest.ini $(TESTS)
 
+# All that Linux on x86-64 can check of the Mac.
+check-macos:
+	@$(MAKE) --no-print-directory check-metal
+	@$(MAKE) --no-print-directory check-macos-build
+	@$(MAKE) --no-print-directory check-arm64
+
+# Every test that takes a device, on the stand-in for Metal, and those of the service managers.
+check-metal:
+	@config/install-dependencies
+	@tests/macos/install-packages gobjc systemd
+	@$(MAKE) --no-print-directory -j$(CORES) $(METAL_STANDIN)
+	@METALD_METAL_RUNTIME="$(abspath $(firstword $(METAL_STANDIN)))" METALD_REQUIRE="metal systemd" \
+		$(MAKE) --no-print-directory test TESTS="tests -m mac"
+
 sanitize:
-	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZERS)"
+	@$(MAKE) --no-print-directory $(SANITIZED) BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZERS)"
 
 # The baseline that the CPU device has to match.
 $(BUILD)/objects/tests/bench/plain_loop.o: override CFLAGS += -O3

@@ -96,6 +96,14 @@ static const Command commands[] = {
         .needs_running_daemon = true,
     },
     {
+        .name = "selftest",
+        .run = command_selftest,
+        .usage = "",
+        .summary = "Run known kernels on a device, and check their results",
+        .examples = "  metalctl selftest --device metal\n",
+        .options = OPTION_BIT(OPTION_DEVICE),
+    },
+    {
         .name = "service",
         .run = command_service,
         .usage = "install|uninstall|print",

@@ -129,7 +129,7 @@ static FILE *open_temporary(Destination *destination)
 
 static bool write_contents(Destination *destination, Error *error)
 {
-    TypedArray array;
+    TypedArray array = {0};
     if (destination->format != FORMAT_JSON && !object_as_array(destination->output, &array)) {
         return FAIL(error, ERROR_BAD_ARGUMENT,
                     "'%.*s' holds structs, which can be written only as .json",

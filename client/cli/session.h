@@ -36,6 +36,7 @@ bool command_compile(Session *session);
 bool command_history(Session *session);
 bool command_status(Session *session);
 bool command_stop(Session *session);
+bool command_selftest(Session *session);
 bool command_service(Session *session);
 
 /* `status` and `stop`, with what an installed service changes about them. */

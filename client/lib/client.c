@@ -339,7 +339,8 @@ void metald_disconnect(metald_client *client)
     /* The daemon frees what a closed connection held, so nothing more is sent. */
     error_set(&client->broken, ERROR_NO_DAEMON, "the client has disconnected");
     while (client->owned.last) {
-        client_free_owned(client, LIST_ITEM(client->owned.last, Owned, node));
+        Owned *newest = LIST_ITEM(client->owned.last, Owned, node);
+        client_free_owned(client, newest);
     }
     client_abandon(client, &client->last_call);
     if (client->socket >= 0) {

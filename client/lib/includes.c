@@ -78,7 +78,7 @@ static Guard find_guard(Text text)
 
 static KnownFile *known_file(const Flattener *flattener, size_t number)
 {
-    return (KnownFile *)(void *)flattener->files.data + number;
+    return (KnownFile *)flattener->files.data + number;
 }
 
 /* SIZE_MAX if memory has run out. */

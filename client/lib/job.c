@@ -26,7 +26,7 @@ static void free_job(Owned *owned)
 
 static void on_answer(Exchange *exchange)
 {
-    metald_job *job = (metald_job *)(void *)((char *)exchange - offsetof(metald_job, exchange));
+    metald_job *job = LIST_ITEM(&exchange->node, metald_job, exchange.node);
     if (!exchange->error.code) {
         job_read_result(job, &exchange->error);
     }

@@ -111,11 +111,15 @@ static bool plan_add(Planner *planner, Error *error)
     size_t rank = find_axes(inputs, &out.shape, axes);
     char defines[256];
     snprintf(defines, sizeof defines,
-             "#define A %s\n#define B %s\n#define OUT %s\n#define RANK %zu\n#define A_STEP "
-             "%d\n#define B_STEP %d\n",
+             "#define A_TYPE %s\n"
+             "#define B_TYPE %s\n"
+             "#define OUT_TYPE %s\n"
+             "#define AXIS_COUNT %zu\n"
+             "#define A_STEP %d\n"
+             "#define B_STEP %d\n",
              dtype_metal_name(inputs[LEFT].dtype), dtype_metal_name(inputs[RIGHT].dtype),
-             dtype_metal_name(out.dtype), larger(rank, 1), rank == 0 || axes[0].strides[LEFT],
-             rank == 0 || axes[0].strides[RIGHT]);
+             dtype_metal_name(out.dtype), (size_t)larger(rank, 1),
+             rank == 0 || axes[0].strides[LEFT], rank == 0 || axes[0].strides[RIGHT]);
     Dispatch dispatch = {rank > 1 ? "add_broadcast" : "add_flat",
                          defines,
                          count,

@@ -80,7 +80,10 @@ static bool add_passes(Planner *planner, Summation sum, const Operand *out, Erro
         }
         char defines[256];
         snprintf(defines, sizeof defines,
-                 "#define IN %s\n#define TOTAL %s\n#define OUT %s\n#define WIDTH %d\n",
+                 "#define IN_TYPE %s\n"
+                 "#define TOTAL_TYPE %s\n"
+                 "#define OUT_TYPE %s\n"
+                 "#define CHUNK_WIDTH %d\n",
                  dtype_metal_name(sum.dtype), dtype_metal_name(total),
                  dtype_metal_name(is_last ? out->dtype : total), (int)method.width);
         uint32_t group_size = method.threads_per_run > 1 ? method.threads_per_run : GROUP_SIZE;

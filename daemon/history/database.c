@@ -93,7 +93,7 @@ static bool prepare_statements(Database *database, Error *error)
 {
     Buffer names = {0};
     Buffer marks = {0};
-    for (size_t column = 0; column < ROW_NUMBER_COUNT + ROW_TEXT_COUNT; column++) {
+    for (size_t column = 0; column < (size_t)ROW_NUMBER_COUNT + ROW_TEXT_COUNT; column++) {
         const char *separator = column > 0 ? ", " : "";
         buffer_printf(&names, "%s%s", separator,
                       column < ROW_NUMBER_COUNT ? row_number_names[column]

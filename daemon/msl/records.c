@@ -33,11 +33,21 @@ static void write_swizzle_hooks(Text name, Buffer *out)
     }
 }
 
+/* clang refuses member functions in a struct that has only a typedef's name. */
+static void tag_if_unnamed(Draft *draft, const Record *record)
+{
+    if (record->name > record->body &&
+        token_is_one_of(draft->tokens, record->body - 1, "struct class union ) ]")) {
+        draft_insert_before(draft, record->body, " unnamed_struct_%zu ", record->body);
+    }
+}
+
 void rewrite_records(Draft *draft)
 {
     for (size_t position = 0; position < draft->outline->record_count; position++) {
         const Record *record = &draft->outline->records[position];
         Buffer added = {0};
+        tag_if_unnamed(draft, record);
         write_describer(draft, record, &added);
         for (size_t index = 0; index < record->member_count; index++) {
             Text name = token_text(draft->tokens, record->members[index]);

@@ -198,3 +198,9 @@ def test_help_has_examples_and_needs_no_daemon(new_daemon):
     assert "no command 'rum'" in daemon.metalctl("rum", status=2).stderr
     assert "Usage" in daemon.metalctl(status=2).stderr
     assert not daemon.socket.exists()
+
+
+def test_selftest(shared_daemon, device):
+    report = shared_daemon.json("selftest", "--device", device)
+    assert (report["device"], report["passed"]) == (device, True)
+    assert len(report["checks"]) >= 8

@@ -44,8 +44,8 @@ def test_nvrtc_compiles_every_kernel_to_the_same_signature(nvrtc, shared_daemon,
 @pytest.mark.parametrize("element", ["bool", "char", "half", "bfloat", "ulong"])
 def test_nvrtc_compiles_the_built_ins(nvrtc, element):
     total = "float" if element in ("half", "bfloat") else "long"
-    macros = [f"{name}={element}" for name in ("A", "B", "IN", "OUT")]
-    macros += [f"TOTAL={total}", "WIDTH=2", "RANK=3", "A_STEP=1", "B_STEP=0"]
+    macros = [f"{name}_TYPE={element}" for name in ("A", "B", "IN", "OUT")]
+    macros += [f"TOTAL_TYPE={total}", "CHUNK_WIDTH=2", "AXIS_COUNT=3", "A_STEP=1", "B_STEP=0"]
     for path in (ROOT / "kernels").glob("*.metal"):
         assert nvrtc.json("compile", path, *(f"-D{macro}" for macro in macros))["kernels"]
 

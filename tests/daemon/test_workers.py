@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 
 import numpy as np
@@ -26,7 +27,15 @@ def hold_the_cpu(client, out=None, **fields):
     return switch.values, number
 
 
-def test_a_fault_fails_its_own_job_and_others_go_on(daemon, device):
+@pytest.fixture
+def faulting_device(device):
+    if sys.platform == "darwin" and device != "cpu":
+        pytest.skip("an Apple GPU may ignore a bad access, or hang until the Mac restarts")
+    return device
+
+
+def test_a_fault_fails_its_own_job_and_others_go_on(daemon, faulting_device):
+    device = faulting_device
     values = random(3_000_000)
     with daemon.connect(device) as bystander, daemon.connect(device) as culprit:
         resident, shared = bystander.put("resident", values), bystander.put("shared", values)
@@ -47,7 +56,10 @@ def test_a_fault_fails_its_own_job_and_others_go_on(daemon, device):
     assert "died" in daemon.log()
 
 
-def test_a_kernel_that_faults_only_sometimes_is_found_among_those_in_flight(daemon, device):
+def test_a_kernel_that_faults_only_sometimes_is_found_among_those_in_flight(
+    daemon, faulting_device
+):
+    device = faulting_device
     text = "kernel void maybe(constant long &at, device int *x) { x[at] = 5; }"
     with daemon.connect(device) as client:
         client.run("maybe", [0], source=text)
@@ -77,11 +89,11 @@ def test_resident_arrays_outlive_an_idle_worker(daemon, device):
         assert (result["outputs"]["out"], result["compiled"]) == (499_500, False)
 
 
-def test_a_timeout_ends_a_slow_kernel(daemon, device):
+def test_a_timeout_ends_a_slow_kernel(daemon, faulting_device):
     # It ends by itself after some seconds, even on a GPU.
     text = """kernel void slow(constant uint &rounds, device float *x)
     { float v = *x; for (uint i = 0; i < rounds; i++) { v = v * v * 0.5f + 0.25f; } *x = v; }"""
-    with daemon.connect(device) as client:
+    with daemon.connect(faulting_device) as client:
         slow = client.submit("slow", [2**30, 0], source=text, timeout=0.2)
         with refused("timeout", "'slow'", "0.2 s"):
             client.receive(slow)

@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("METALD_BUILD", ROOT / "build"))
 METALD = BUILD / "bin" / "metald"
 METALCTL = BUILD / "bin" / "metalctl"
+STANDIN_LEAKS = ROOT / "tests" / "metal" / "standin" / "leaks.supp"
 EXAMPLES = ROOT / "client" / "examples"
 
 
@@ -44,12 +45,15 @@ class Daemon:
         self.process = None
         (self.home / "metald.conf").write_text(config + "\n")
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("METALD_")}
+        inherited |= {k: v for k, v in os.environ.items() if k == "METALD_METAL_RUNTIME"}
         reports = f"log_path={self.home}/sanitizer"
         self.environment = inherited | {
             "METALD_HOME": str(self.home),
-            # Kernels crash on purpose, and the CUDA driver needs the gap.
+            # Kernels crash on purpose, the CUDA driver needs the gap, and GCC 12's leak checker
+            # misreads the thread-local storage of a kernel.
             "ASAN_OPTIONS": f"{reports}:handle_segv=0:handle_sigfpe=0:handle_sigbus=0:"
-            "protect_shadow_gap=0:allocator_may_return_null=1",
+            "protect_shadow_gap=0:allocator_may_return_null=1:intercept_tls_get_addr=0",
+            "LSAN_OPTIONS": f"suppressions={STANDIN_LEAKS}:print_suppressions=0",
             "UBSAN_OPTIONS": f"{reports}:print_stacktrace=1",
             "TSAN_OPTIONS": f"{reports}:handle_segv=0:handle_sigfpe=0",
             **environment,
@@ -109,12 +113,13 @@ class Daemon:
         self.process.wait()
 
     def dispose(self):
-        """Also stops a daemon that a client started, and fails if a sanitizer spoke."""
+        """Also stops a daemon that a client started, and fails if a sanitizer or stand-in spoke."""
         try:
             subprocess.run([METALCTL, "stop"], env=self.environment, capture_output=True)
             if self.process and self.process.poll() is None:
                 assert self.process.wait(60) == 0
             reports = [path.read_text() for path in self.home.glob("sanitizer.*")]
+            reports += [path.read_text() for path in self.home.glob("violations")]
             assert not reports, "\n".join(reports)
         finally:
             if self.process:

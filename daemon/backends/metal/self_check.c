@@ -4,19 +4,18 @@
 #include <stdio.h>
 
 /* Reduces one type to what matters for a call, and returns what follows it. Offsets, qualifiers,
- * names and the targets of pointers do not. `out` is NULL to skip it. */
+ * names and the targets of pointers and blocks do not. `out` is NULL to skip it. */
 static const char *reduce_type(const char *next, Buffer *out)
 {
     next += strspn(next, "rnNoORV");
     char code = *next;
-    next += code != '\0';
+    bool is_block = code == '@' && next[1] == '?';
+    next += is_block ? 2 : code != '\0';
     if (out && code) {
-        buffer_append(out, strchr("cC", code) ? "B" : code == '*' ? "^" : &code, 1);
+        buffer_append(out, strchr("cC", code) ? "B" : code == '*' || is_block ? "^" : &code, 1);
     }
     if (code == '^') {
         next = reduce_type(next, NULL);
-    } else if (code == '@') {
-        next += *next == '?';
     } else if (code == '{') {
         next += strcspn(next, "=}");
         next += *next == '=';

@@ -1,0 +1,247 @@
+"""What only the Metal back end has, against the stand-in and its injected faults."""
+
+import time
+
+import numpy as np
+import pytest
+from support.checks import PRELUDE, assert_same, random, refused
+from support.daemons import BUILD, EXAMPLES, wait_until
+from support.wire import zeros
+
+LIBRARY = BUILD / "tests" / "metal" / "libmetal-standin.so"
+pytestmark = pytest.mark.skipif(not LIBRARY.exists(), reason="the stand-in was not built")
+
+ADD = (EXAMPLES / "add_arrays.metal").read_text()
+KERNELS = """
+kernel void next(constant int &value, device int *out) { *out = value + 1; }
+kernel void other(constant int &value, device int *out) { *out = value - 1; }
+"""
+
+
+def inject(daemon, *faults):
+    (daemon.home / "standin-faults").write_text("\n".join(faults) + "\n")
+
+
+def trace(daemon):
+    lines = (daemon.home / "standin-trace").read_text().splitlines()
+    return [{k: int(v) for k, v in (pair.split("=") for pair in line.split())} for line in lines]
+
+
+@pytest.fixture
+def mac(new_daemon):
+    def start(*faults, config=""):
+        daemon = new_daemon(config, METALD_METAL_RUNTIME=str(LIBRARY))
+        inject(daemon, *faults)
+        return daemon.start()
+
+    return start
+
+
+def send_together(client, kernels, **fields):
+    """In one write, so that they are in flight at once. Gives each one's result or error code."""
+    fields |= {"source": KERNELS}
+    batch = [client.pack("run", kernel=name, args=[10], **fields) for name in kernels]
+    client.socket.sendall(b"".join(batch))
+    replies = sorted((client.next_message() for _ in kernels), key=lambda reply: reply[1])
+    return [
+        reply[2]["code"] if reply[2] else int(reply[3]["outputs"]["out"][0]) for reply in replies
+    ]
+
+
+@pytest.mark.parametrize("fault", ["", "no-enumeration", "no-default-device", "old-os"])
+def test_metal_is_the_default_however_the_system_shows_it(mac, fault):
+    with mac(fault).connect() as client:
+        for math in ("safe", "fast"):
+            result = client.job("next", [1], source=KERNELS, math=math)
+            assert (result["device"], result["outputs"]["out"]) == ("metal:0", 2)
+            assert result["run_ns"] > 0
+
+
+def test_without_any_gpu_the_cpu_is_the_default_and_metal_is_refused(mac):
+    with mac("no-enumeration", "no-default-device").connect() as client:
+        assert client.job("add", [1, 2])["device"] == "cpu"
+        with refused("no_device", "no GPU"):
+            client.run("add", [1, 2], device="metal")
+
+
+def test_a_low_power_gpu_comes_second(mac):
+    only = mac().device_status("metal:0")["description"]
+    daemon = mac("two-devices")
+    assert daemon.device_status("metal:0")["description"] == only
+    assert daemon.device_status("metal:1")["description"] != only
+    with daemon.connect("metal:1") as client:
+        assert client.job("add", [1, 2])["device"] == "metal:1"
+
+
+def test_shared_memory_is_copied_where_metal_will_not_wrap_it(mac):
+    daemon = mac("no-nocopy")
+    values = random(10_001)
+    with daemon.connect() as client:
+        shared, resident = client.put("shared", values), client.put("resident", values)
+        numbers = [
+            client.submit("add_arrays", [shared, resident, shared], source=ADD) for _ in range(3)
+        ]
+        for number in numbers:
+            client.receive(number)
+        assert_same(shared.values, values + values + values + values)
+        client.call("array_write", id=resident.id, offset=4, data=bytes(4))
+        assert_same(client.get(resident), np.float32([values[0], 0, *values[2:]]))
+    assert "will be copied" in daemon.log()
+
+
+def test_both_kinds_of_dispatch_and_small_values_as_bytes(mac):
+    daemon = mac("trace")
+    with daemon.connect() as client:
+        client.run("next", [1], source=KERNELS)
+        assert [trace(daemon)[-1][key] for key in ("groups", "threads", "bytes")] == [1, 0, 1]
+        client.run("add_arrays", [random(257), random(257)], source=ADD)
+        assert [trace(daemon)[-1][key] for key in ("groups", "threads", "bytes")] == [0, 1, 0]
+
+
+def test_a_gpu_without_uneven_groups_never_runs_extra_threads(mac):
+    with mac("no-nonuniform").connect() as client:
+        with refused("bad_argument", "only whole groups", "257"):
+            client.run("add_arrays", [random(257), random(257)], source=ADD)
+        assert client.run("add_arrays", [[1] * 512, [2] * 512], source=ADD)["result"].sum() == 1536
+
+
+def test_waiting_jobs_share_command_buffers(mac):
+    daemon = mac("trace")
+    with daemon.connect() as client:
+        client.run("next", [1], source=KERNELS)
+        assert send_together(client, ["next"] * 500) == [11] * 500
+    assert max(line["groups"] for line in trace(daemon)) > 1
+    assert max(line["unfinished"] for line in trace(daemon)) > 1
+
+
+def test_no_object_outlives_its_use(mac):
+    daemon = mac()
+
+    def work():
+        with daemon.connect() as client:
+            client.run("sum", [client.put("resident", random(100_000))])
+            assert send_together(client, ["next", "other"] * 20) == [11, 9] * 20
+            with refused("unknown_kernel", "next", "other"):
+                client.run("neither", source=KERNELS)
+
+    def objects():
+        return (daemon.home / "standin-objects").read_text()
+
+    work()
+    time.sleep(1)
+    baseline = objects()
+    for _ in range(3):
+        work()
+    assert "Pipeline" in baseline
+    wait_until(lambda: objects() == baseline, 10)
+
+
+def test_a_command_buffer_error_gets_a_new_worker_and_blames_one_job(mac):
+    daemon = mac()
+    with daemon.connect() as client:
+        assert send_together(client, ["next", "other"]) == [11, 9]
+        inject(daemon, "error other")
+        outcomes = send_together(client, ["next"] * 10 + ["other"] + ["next"] * 10)
+        assert outcomes == [11] * 10 + ["kernel_fault"] + [11] * 10
+        with refused("kernel_fault", "'other'", "MTLCommandBufferErrorDomain 3"):
+            client.run("other", [1], source=KERNELS)
+    assert daemon.device_status("metal:0")["worker_deaths"] >= 2
+
+
+def test_a_hang_in_a_shared_command_buffer_is_blamed_on_the_right_job(mac):
+    daemon = mac()
+    with daemon.connect() as client:
+        assert send_together(client, ["next", "other"]) == [11, 9]
+        inject(daemon, "hang other")
+        outcomes = send_together(client, ["next"] * 5 + ["other", "next"], timeout=2)
+        assert outcomes == [11] * 5 + ["timeout", 11]
+
+
+def test_an_unresponsive_gpu_is_reported_and_retried_with_back_off(mac):
+    daemon = mac("hang-all", config="compile_timeout = 3")
+    with daemon.connect() as client:
+        with refused("no_device", "GPU unresponsive"):
+            client.run("next", [1], source=KERNELS)
+        with refused("no_device", "GPU unresponsive", "the next try is in"):
+            client.run("next", [1], source=KERNELS)
+        status = daemon.device_status("metal:0")
+        assert (status["state"], status["worker_deaths"]) == ("unresponsive", 1)
+        inject(daemon)
+        time.sleep(1.1)
+        assert client.run("next", [1], source=KERNELS)["out"] == 2
+    assert daemon.device_status("metal:0")["state"] == "ready"
+
+
+@pytest.mark.parametrize(
+    ("fault", "code", "part"),
+    [
+        ("hang-compile", "compile_error", "compile_timeout"),
+        ("compiler-service-down", "interrupted", "MTLCompilerService"),
+    ],
+)
+def test_a_worker_that_cannot_compile_is_replaced(mac, fault, code, part):
+    daemon = mac(config="compile_timeout = 8")
+    with daemon.connect() as client:
+        array = client.put("resident", np.int32([4, 5]))
+        inject(daemon, fault)
+        with refused(code, part):
+            client.run("next", [1], source=KERNELS)
+        inject(daemon)
+        wait_until(lambda: daemon.device_status("metal:0")["worker_deaths"] == 1)
+        assert client.run("sum", [array])["out"] == 9
+
+
+def test_a_compile_error_is_passed_on_with_the_users_place(mac):
+    with mac().connect() as client, refused("compile_error", "mine.metal:7:", "absent_name"):
+        client.run("k", source='#line 7 "mine.metal"\nkernel void k() { absent_name(); }')
+
+
+def test_a_metallib(mac, tmp_path):
+    daemon = mac()
+    library = tmp_path / "kernels.metallib"
+    library.write_bytes(b"MTLB\0" + KERNELS.encode())
+    assert daemon.json("run", "-f", library, "next", 4)["outputs"] == {"out": [5]}
+    assert sorted(kernel["name"] for kernel in daemon.json("kernels", "-f", library)) == [
+        "next",
+        "other",
+    ]
+    assert "macros" in daemon.metalctl("run", "-f", library, "next", 4, "-DX", status=2).stderr
+    refusal = daemon.metalctl("run", "-f", library, "next", 4, "--device", "cpu", status=2)
+    assert "only on a Metal device" in refusal.stderr
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        "#define AT uint2 at [[thread_position_in_grid]]\nkernel void k(device float *x, AT)",
+        "typedef uint2 Place;\nkernel void k(device float *x, Place at [[thread_position_in_grid]])",
+        "#define uint uint2\nkernel void k(device float *x, uint at [[thread_position_in_grid]])",
+        "kernel void k(device float *x,\n#if 0\nuint3 at [[thread_position_in_grid]]\n#else\n"
+        "uint2 at [[thread_position_in_grid]]\n#endif\n)",
+    ],
+)
+def test_a_position_that_the_source_hides_is_not_guessed(mac, declaration):
+    text = f"{PRELUDE}{declaration} {{ x[at.y * 3 + at.x] = at.y; }}"
+    with mac().connect() as client:
+        with refused("bad_argument", "(2, 3)", "--threads"):
+            client.run("k", [zeros(2, 3)], source=text)
+        assert client.run("k", [zeros(2, 3)], source=text, threads=[3, 2])["x"].tolist() == [
+            [0] * 3,
+            [1] * 3,
+        ]
+
+
+def test_selftest_compares_every_selector_and_reports_failures(mac):
+    daemon = mac()
+    report = daemon.json("selftest")
+    interface = daemon.device_status("metal:0")["interface"]
+    assert (report["device"], report["passed"]) == ("metal:0", True)
+    assert "selectors" in report["checks"][0]["name"]
+    assert interface["compared"] == interface["calls"] > 80
+    inject(daemon, "error wave")
+    failed = [
+        check["name"]
+        for check in daemon.json("selftest", status=1)["checks"]
+        if not check["passed"]
+    ]
+    assert failed == ["safe math"]
