@@ -52,12 +52,13 @@ bool text_next_line(Text *rest, Text *line)
     if (rest->size == 0) {
         return false;
     }
-    const char *end = memchr(rest->data, '\n', rest->size);
-    *line = (Text){rest->data, end ? (size_t)(end - rest->data) : rest->size};
-    *rest = text_from(*rest, line->size + (end != NULL));
-    if (line->size > 0 && line->data[line->size - 1] == '\r') {
-        line->size--;
+    *line = (Text){rest->data, 0};
+    while (line->size < rest->size && rest->data[line->size] != '\n' &&
+           rest->data[line->size] != '\r') {
+        line->size++;
     }
+    *rest = text_from(*rest, line->size);
+    *rest = text_from(*rest, text_starts_with(*rest, "\r\n") ? 2 : rest->size > 0);
     return true;
 }
 

@@ -50,7 +50,7 @@ bool text_is_one_of(Text text, const char *words);
 Text text_trim(Text text);
 Text text_without_byte_order_mark(Text text);
 
-/* Takes the next line, without its ending, off the front of `rest`. False when none is left. */
+/* Takes the next line, without its LF, CRLF or CR, off the front of `rest`. False at the end. */
 bool text_next_line(Text *rest, Text *line);
 
 bool is_identifier_character(char character);

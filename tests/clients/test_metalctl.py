@@ -12,8 +12,10 @@ from support.daemons import EXAMPLES
 
 KEEP = """
 #define KEEP(T) kernel void keep_##T(device T *x) {}
-KEEP(bool) KEEP(char) KEEP(ushort) KEEP(int) KEEP(long) KEEP(ulong) KEEP(half) KEEP(bfloat) KEEP(float)
-kernel void both(device float *x, device int *y, uint i [[thread_position_in_grid]]) { y[i] = x[i]; }
+KEEP(bool) KEEP(char) KEEP(ushort) KEEP(int) KEEP(long) KEEP(ulong)
+KEEP(half) KEEP(bfloat) KEEP(float)
+kernel void both(device float *x, device int *y, uint i [[thread_position_in_grid]])
+{ y[i] = x[i]; }
 """
 TYPES = {
     "bool": "?",

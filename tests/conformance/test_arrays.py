@@ -49,7 +49,8 @@ def test_recycled_memory_reads_as_zero(client, kind, length):
 @pytest.mark.parametrize("kind", KINDS)
 def test_jobs_on_an_array_keep_their_order_across_compiles_and_priorities(client, kind):
     array = client.new_array(kind, np.uint32, (1000,))
-    text = "kernel void k(device uint *x, uint i [[thread_position_in_grid]]) { x[i] = x[i] * 3 + %d; }"
+    text = """kernel void k(device uint *x, uint i [[thread_position_in_grid]])
+    { x[i] = x[i] * 3 + %d; }"""
     expected = np.zeros(1000, np.uint32)
     writes, reads = [], []
     for step in range(120):

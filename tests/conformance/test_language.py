@@ -75,7 +75,8 @@ def test_two_clients_each_get_their_own_kernel_named_k(shared_daemon, device):
 
 
 def test_a_kernel_named_like_a_built_in_is_the_users(client):
-    text = "kernel void add(device const int *a, device const int *b, device int *out) { *out = *a - *b; }"
+    text = """kernel void add(device const int *a, device const int *b, device int *out)
+    { *out = *a - *b; }"""
     assert client.run("add", [7, 2], source=text)["out"] == 5
 
 

@@ -11,11 +11,13 @@ SOURCE = (
 #define AT uint i [[thread_position_in_grid]]
 #define COPY(T) kernel void copy_##T(device const T *in, device T *out, AT) { out[i] = in[i]; }
 COPY(float) COPY(half) COPY(int) COPY(uchar) COPY(bool) COPY(ulong) COPY(float3) COPY(float4)
-kernel void axpy(constant float &a, device const float *x, device const float *y, device float *out, AT)
-{ out[i] = a * x[i] + y[i]; }
+kernel void axpy(constant float &a, device const float *x, device const float *y,
+                 device float *out, AT) { out[i] = a * x[i] + y[i]; }
 kernel void two_outputs(device int *first, device int *second) {}
-kernel void plane(device const float *in, device float *out, uint2 at [[thread_position_in_grid]]) {}
-kernel void grouped(device float *x, AT) { threadgroup float t[4]; t[i % 4] = x[i]; x[i] = t[i % 4]; }
+kernel void plane(device const float *in, device float *out,
+                  uint2 at [[thread_position_in_grid]]) {}
+kernel void grouped(device float *x, AT)
+{ threadgroup float t[4]; t[i % 4] = x[i]; x[i] = t[i % 4]; }
 struct Pair { int id; float values[3]; };
 kernel void pair(device Pair *pairs) {}
 struct Flags { uint low : 4, high : 4; };

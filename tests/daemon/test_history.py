@@ -16,7 +16,8 @@ def query(daemon, sql):
 
 
 def test_a_row_tells_who_ran_what_and_how_long_it_took(daemon):
-    text = "kernel void k(device float *image, constant int &n, uint2 at [[thread_position_in_grid]]) {}"
+    text = """kernel void k(device float *image, constant int &n,
+                            uint2 at [[thread_position_in_grid]]) {}"""
     started = time.time()
     with daemon.connect() as client:
         source_hash = client.call("load", source=text)["source_hash"]

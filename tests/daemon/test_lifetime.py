@@ -125,8 +125,8 @@ def test_a_bad_configuration_reaches_the_client(new_daemon, text, parts):
     assert all(part in message for part in parts), message
 
 
-def test_a_configuration_with_a_byte_order_mark_and_windows_lines(new_daemon):
-    daemon = new_daemon("\ufeffdevice = cpu\r\n  cpu_threads=3\r\nmax_message_size = 64K\r").start()
+def test_a_configuration_with_a_byte_order_mark_and_any_line_ending(new_daemon):
+    daemon = new_daemon("\ufeffdevice = cpu\r\n  cpu_threads=3\rmax_message_size = 64K\r").start()
     assert daemon.device_status("cpu")["compute_units"] == 3
     assert "max_message_size" in daemon.metalctl("run", "sum", [0.5] * 20_000, status=2).stderr
 

@@ -100,6 +100,12 @@ def test_a_timeout_ends_a_slow_kernel(daemon, faulting_device):
         assert client.run("slow", [1, 0], source=text, timeout=0.2)["x"] == 0.25
 
 
+def test_a_loop_without_effects_is_not_optimised_away(daemon):
+    text = "kernel void stuck(device int *x) { for (int i = *x; i != 1; i += 2) {} *x = 5; }"
+    with daemon.connect() as client, refused("timeout", "'stuck'"):
+        client.run("stuck", [0], source=text, timeout=0.2)
+
+
 def test_waiting_does_not_count_towards_a_timeout(daemon):
     with daemon.connect() as client:
         client.run("add", [1, 2])

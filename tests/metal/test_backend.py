@@ -214,7 +214,7 @@ def test_a_metallib(mac, tmp_path):
     "declaration",
     [
         "#define AT uint2 at [[thread_position_in_grid]]\nkernel void k(device float *x, AT)",
-        "typedef uint2 Place;\nkernel void k(device float *x, Place at [[thread_position_in_grid]])",
+        "typedef uint2 P;\nkernel void k(device float *x, P at [[thread_position_in_grid]])",
         "#define uint uint2\nkernel void k(device float *x, uint at [[thread_position_in_grid]])",
         "kernel void k(device float *x,\n#if 0\nuint3 at [[thread_position_in_grid]]\n#else\n"
         "uint2 at [[thread_position_in_grid]]\n#endif\n)",

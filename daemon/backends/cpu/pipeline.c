@@ -37,6 +37,8 @@ static const char *const common_flags[] = {
     "-fwrapv",
     "-fno-strict-aliasing",
     "-Wno-narrowing",
+    /* A loop that never ends must meet its timeout, not be taken out. */
+    "-fno-finite-loops",
     /* Metal has neither errno nor traps, and both stand in the way of vectors. */
     "-fno-math-errno",
     "-fno-trapping-math",
