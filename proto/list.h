@@ -45,10 +45,22 @@ static inline void list_append(List *list, ListNode *node)
     list_insert_before(list, NULL, node);
 }
 
+/* Moves every node of `other` to the end of `list`. */
+static inline void list_append_all(List *list, List *other)
+{
+    if (other->first) {
+        other->first->previous = list->last;
+        *(list->last ? &list->last->next : &list->first) = other->first;
+        list->last = other->last;
+        list->count += other->count;
+        *other = (List){0};
+    }
+}
+
 static inline void list_remove(List *list, ListNode *node)
 {
     *(list->first == node ? &list->first : &node->previous->next) = node->next;
-    *(list->last == node ? &list->last : &node->next->previous) = node->previous;
+    *(list->last == node || !node->next ? &list->last : &node->next->previous) = node->previous;
     *node = (ListNode){0};
     list->count--;
 }

@@ -9,6 +9,9 @@
 
 #define MOST_DEPTH 64
 
+/* The file of the lines that we add, so that none is taken for a line of the user's. */
+#define OUR_LINES "<includes>"
+
 typedef struct FileIdentity {
     dev_t device;
     ino_t node;
@@ -95,6 +98,14 @@ static size_t number_of_file(Flattener *flattener, FileIdentity identity)
     return flattener->files.failed ? SIZE_MAX : count;
 }
 
+static void append_place(Buffer *out, const char *name, size_t line)
+{
+    buffer_printf(out, "%s#line %zu ",
+                  out->size > 0 && out->data[out->size - 1] != '\n' ? "\n" : "", line);
+    source_append_literal(out, text_of(name));
+    buffer_append_text(out, "\n");
+}
+
 static void append_error(Flattener *flattener, const char *complaint, Text name)
 {
     Buffer message = {0};
@@ -115,11 +126,13 @@ static bool append_contents(Flattener *flattener, const char *path, size_t numbe
     file->is_certain |= flattener->open_conditions == 0;
     file->open_count++;
     if (guard.is_once) {
+        append_place(flattener->out, OUR_LINES, 1);
         buffer_printf(flattener->out, "#ifndef METALD_INCLUDED_%zu\n#define METALD_INCLUDED_%zu\n",
                       number, number);
     }
     bool appended = append_text(flattener, path, text, guard.is_wrapped);
     if (guard.is_once) {
+        append_place(flattener->out, OUR_LINES, 1);
         buffer_append_text(flattener->out, "#endif\n");
     }
     known_file(flattener, number)->open_count--;
@@ -221,14 +234,6 @@ static bool append_include(Flattener *flattener, const char *including, const So
     }
     free(path);
     return appended;
-}
-
-static void append_place(Buffer *out, const char *name, size_t line)
-{
-    buffer_printf(out, "%s#line %zu ",
-                  out->size > 0 && out->data[out->size - 1] != '\n' ? "\n" : "", line);
-    source_append_literal(out, text_of(name));
-    buffer_append_text(out, "\n");
 }
 
 static bool append_text(Flattener *flattener, const char *name, Text text, bool is_wrapped)

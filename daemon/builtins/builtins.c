@@ -25,7 +25,7 @@ Source *builtin_source(const Builtin *builtin)
 {
     static Source *sources[COUNT_OF(builtins)];
     size_t index = 0;
-    while (builtins[index] != builtin) {
+    while (index + 2 < COUNT_OF(builtins) && builtins[index] != builtin) {
         index++;
     }
     if (!sources[index]) {

@@ -51,12 +51,8 @@ static void publish_outcome(History *history, Error *error, uint64_t dropped)
 static void write_waiting_rows(History *history)
 {
     uv_mutex_lock(&history->lock);
-    List batch = history->waiting;
-    history->waiting = (List){0};
+    list_append_all(&history->unwritten, &history->waiting);
     uv_mutex_unlock(&history->lock);
-    while (batch.first) {
-        list_append(&history->unwritten, list_shift(&batch));
-    }
 
     Error error = {0};
     if (!history->database) {

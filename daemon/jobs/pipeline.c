@@ -50,8 +50,10 @@ static Pipeline *retain(Pipeline *pipeline)
 
 static void evict_down_to(PipelineCache *cache, uint64_t budget)
 {
-    while (cache->idle_weight > budget) {
-        destroy(retain(LIST_ITEM(cache->idle.first, Pipeline, idle_node)));
+    while (cache->idle.first && cache->idle_weight > budget) {
+        Pipeline *oldest = LIST_ITEM(list_shift(&cache->idle), Pipeline, idle_node);
+        cache->idle_weight -= weight_of(oldest);
+        destroy(oldest);
     }
 }
 

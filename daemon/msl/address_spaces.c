@@ -48,7 +48,7 @@ static bool rewrite_program_variable(Draft *draft, const Variable *variable, Err
 {
     const Tokens *tokens = draft->tokens;
     Span head = {variable->whole.begin, span_find(tokens, variable->whole, "= (")};
-    if (span_has(tokens, head, "constexpr")) {
+    if (variable->name != variable->first_name || span_has(tokens, head, "constexpr")) {
         return true;
     }
     if (span_has(tokens, head, "constant const")) {

@@ -31,7 +31,7 @@ static bool read_type_name(Text name, ConstantType *type)
 static bool read_type(const Tokens *tokens, const Variable *variable, ConstantType *type,
                       Error *error)
 {
-    size_t name = variable->name - 1;
+    size_t name = variable->first_name - 1;
     while (name > variable->whole.begin && token_is_one_of(tokens, name, "const constant")) {
         name--;
     }
@@ -105,7 +105,7 @@ static bool define_constant(Draft *draft, const Variable *variable, const Pipeli
     }
     Buffer value = {0};
     write_value(&value, type, packed);
-    draft_insert_before(draft, variable->whole.end - 1, "%s", buffer_text(&value));
+    draft_insert_before(draft, variable->declarator.end, "%s", buffer_text(&value));
     buffer_free(&value);
     return true;
 }

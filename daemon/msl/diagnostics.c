@@ -157,7 +157,8 @@ static void append_message(Buffer *out, Text message)
         message.size = suggestion;
     }
     if (text_find(message, "metald_read") != SIZE_MAX ||
-        text_find(message, "metald_write") != SIZE_MAX) {
+        text_find(message, "metald_write") != SIZE_MAX ||
+        text_find(message, "Letters<") != SIZE_MAX) {
         message = text_of("this value has no such components or member, or they cannot be changed");
     }
     Buffer plain = {0};

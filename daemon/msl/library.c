@@ -127,8 +127,11 @@ static bool rewrite(Draft *draft, const PipelineRequest *request, KernelInputs *
                     Error *error)
 {
     rewrite_select_kernel(draft);
-    if (!rewrite_words(draft, error) ||
-        !kernel_read_inputs(draft->tokens, draft->kernel->function, inputs, error) ||
+    if (!rewrite_overloads(draft, error) || !rewrite_words(draft, error)) {
+        return false;
+    }
+    rewrite_expressions(draft);
+    if (!kernel_read_inputs(draft->tokens, draft->kernel->function, inputs, error) ||
         !rewrite_constants(draft, request, error) || !rewrite_address_spaces(draft, error)) {
         return false;
     }

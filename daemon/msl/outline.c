@@ -159,7 +159,21 @@ static void add_members(const Tokens *tokens, Span declarators, Record *record)
         if (name) {
             *APPEND(record->members, record->member_count) = name;
         }
+        if (span_has(tokens, item, "= {")) {
+            *APPEND(record->initializers, record->initializer_count) = item;
+        }
     }
+}
+
+static bool has_packed_attribute(const Tokens *tokens, Span span)
+{
+    for (size_t index = span.begin; index < span.end; index++) {
+        if (token_is_one_of(tokens, index, "packed __packed__") &&
+            token_is_one_of(tokens, index - 1, "( , ::") && !token_is(tokens, index + 1, ";")) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool parse_record(const Parser *parser, const Declaration *found, Place place)
@@ -170,6 +184,8 @@ static bool parse_record(const Parser *parser, const Declaration *found, Place p
     size_t declared = declarator_name(tokens, (Span){close + 1, found->whole.end});
     Record record = {.name = token_is_word(tokens, name) ? name : declared,
                      .body = found->record_body};
+    record.is_packed = has_packed_attribute(tokens, (Span){found->record_key, record.body}) ||
+                       has_packed_attribute(tokens, (Span){close, found->whole.end});
     /* The members of an anonymous struct or union are its parent's. */
     Record *owner = !record.name && place.record ? place.record : &record;
     owner->is_opaque |= token_is(tokens, found->record_key, "union") ||
@@ -208,6 +224,7 @@ static void add_function(const Parser *parser, const Declaration *found, Place p
         .parameters = found->parameters,
         .body = found->body,
         .scope = place.scope,
+        .record = place.record ? place.record->body : 0,
         .role = role_of(parser->tokens, found, place),
         .is_template = found->specifiers != found->whole.begin,
     };
@@ -226,13 +243,23 @@ static void add_instantiation(const Parser *parser, const Declaration *found, Pl
         };
 }
 
-static void add_variable(const Parser *parser, const Declaration *found, Span declarators)
+static void add_variables(const Parser *parser, const Declaration *found, Span declarators)
 {
-    *APPEND(parser->outline->variables, parser->outline->variable_count) = (Variable){
-        .whole = {found->specifiers, found->whole.end},
-        .name = declarator_name(parser->tokens, declarators),
-        .function_constant = span_find_attribute(parser->tokens, found->whole, "function_constant"),
-    };
+    const Tokens *tokens = parser->tokens;
+    size_t first_name =
+        declarator_name(tokens, (Span){declarators.begin, span_find(tokens, declarators, ",")});
+    for (Span item; span_next_item(tokens, &declarators, &item);) {
+        size_t name = declarator_name(tokens, item);
+        /* An attribute may also stand before the type. */
+        Span attributed = {name == first_name ? found->whole.begin : item.begin, item.end};
+        *APPEND(parser->outline->variables, parser->outline->variable_count) = (Variable){
+            .whole = {found->specifiers, found->whole.end},
+            .declarator = item,
+            .name = name,
+            .first_name = first_name,
+            .function_constant = span_find_attribute(tokens, attributed, "function_constant"),
+        };
+    }
 }
 
 /* `constant float3 up(0, 1, 0);` has the form of a prototype. */
@@ -267,7 +294,7 @@ static bool classify(const Parser *parser, const Declaration *found, Place place
     if (found->record_key && !parse_record(parser, found, place)) {
         return false;
     }
-    if (span_has(tokens, head, "typedef using static_assert")) {
+    if (span_has(tokens, head, "typedef using namespace static_assert")) {
         return true;
     }
     Span declarators = declarators_of(tokens, found);
@@ -280,7 +307,7 @@ static bool classify(const Parser *parser, const Declaration *found, Place place
     } else if (place.record && !span_has(tokens, head, "static")) {
         add_members(tokens, declarators, place.record);
     } else {
-        add_variable(parser, found, declarators);
+        add_variables(parser, found, declarators);
     }
     return true;
 }
@@ -346,6 +373,7 @@ void outline_free(Outline *outline)
 {
     for (size_t index = 0; index < outline->record_count; index++) {
         free(outline->records[index].members);
+        free(outline->records[index].initializers);
     }
     free(outline->scopes);
     free(outline->functions);

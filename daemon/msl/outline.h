@@ -27,6 +27,7 @@ typedef struct Function {
     size_t parameters; /* its ( */
     size_t body;       /* its {, or 0 for a prototype */
     size_t scope;
+    size_t record; /* the { of the struct that it is in */
     FunctionRole role;
     bool is_template;
 } Function;
@@ -44,13 +45,18 @@ typedef struct Record {
     size_t body; /* its { */
     size_t *members;
     size_t member_count;
+    Span *initializers; /* of members */
+    size_t initializer_count;
+    bool is_packed;
     bool is_opaque; /* names and offsets do not tell its layout: bases, bit fields, unions */
 } Record;
 
-/* One at program scope. */
+/* One at program scope. A declaration with commas has several. */
 typedef struct Variable {
-    Span whole;
+    Span whole;      /* the declaration */
+    Span declarator; /* the first one includes the type */
     size_t name;
+    size_t first_name;        /* of the declaration */
     size_t function_constant; /* the attribute's name */
 } Variable;
 

@@ -51,6 +51,13 @@ void rewrite_records(Draft *draft)
         write_describer(draft, record, &added);
         for (size_t index = 0; index < record->member_count; index++) {
             Text name = token_text(draft->tokens, record->members[index]);
+            /* g++ leaves our vectors and halves at their usual alignment, with only a warning. */
+            if (record->is_packed) {
+                buffer_printf(&added,
+                              " static_assert(::metald::is_packable<decltype(%.*s)>, \"on this "
+                              "device a packed struct can hold only integers and floats\");",
+                              TEXT_ARGS(name));
+            }
             if (is_swizzle_name(name)) {
                 write_swizzle_hooks(name, &added);
             }

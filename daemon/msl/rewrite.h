@@ -11,8 +11,14 @@
 /* Drops the other kernels and the graphics functions, and fills in `mentioned`. */
 void rewrite_select_kernel(Draft *draft);
 
+/* Drops or refuses overloads that differ only in address space. */
+bool rewrite_overloads(Draft *draft, Error *error);
+
 /* Literals, attributes, keywords and swizzles; refuses the types that are not supported. */
 bool rewrite_words(Draft *draft, Error *error);
+
+/* The order of a vector's arguments, and conditionals between a half and a number. */
+void rewrite_expressions(Draft *draft);
 
 /* Gives function constants their values. */
 bool rewrite_constants(Draft *draft, const PipelineRequest *request, Error *error);

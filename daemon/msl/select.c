@@ -22,7 +22,8 @@ static bool reach(Draft *draft, bool *reached, size_t name, Span whole)
     return true;
 }
 
-/* By name alone, so it errs towards too much. Operators and constructors always count. */
+/* By name alone, so it errs towards too much. Operators, constructors and the initial
+ * values of members always count. */
 static void mention_what_is_reached(Draft *draft)
 {
     const Outline *outline = draft->outline;
@@ -34,6 +35,12 @@ static void mention_what_is_reached(Draft *draft)
         }
         reached[index] = function->role != ROLE_HELPER;
     }
+    for (size_t index = 0; index < outline->record_count; index++) {
+        const Record *record = &outline->records[index];
+        for (size_t member = 0; member < record->initializer_count; member++) {
+            mention_words(draft, record->initializers[member]);
+        }
+    }
     /* Backwards, since declarations come before their uses. */
     for (bool grew = true; grew;) {
         grew = false;
@@ -44,7 +51,7 @@ static void mention_what_is_reached(Draft *draft)
         for (size_t index = outline->variable_count; index-- > 0;) {
             const Variable *variable = &outline->variables[index];
             grew |= reach(draft, &reached[outline->function_count + index], variable->name,
-                          variable->whole);
+                          variable->declarator);
         }
     }
     free(reached);

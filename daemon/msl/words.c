@@ -115,7 +115,12 @@ static bool rewrite_word(Draft *draft, size_t index, Error *error)
         return FAIL_AT(tokens, index, error, "'%.*s' is not supported on this device",
                        TEXT_ARGS(word));
     }
-    if (text_is_one_of(word, LATER_KEYWORDS)) {
+    /* What Apple's NS_ENUM expands to, before the enum itself. Only clang takes it. */
+    if (text_is(word, "typedef") && token_is(tokens, index + 1, "enum") &&
+        token_is(tokens, index + 3, ":")) {
+        size_t end = span_find(tokens, (Span){index, tokens->end}, "; {");
+        draft_drop(draft, token_is(tokens, end, ";") ? (Span){index, end} : (Span){0});
+    } else if (text_is_one_of(word, LATER_KEYWORDS)) {
         draft_replace(draft, index, "%.*s_", TEXT_ARGS(word));
     } else if (is_swizzle_name(word)) {
         rewrite_swizzle(draft, index);

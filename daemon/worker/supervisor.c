@@ -189,6 +189,8 @@ static void describe_exit(const Supervisor *supervisor, int64_t status, int sign
         buffer_append_text(cause, "an integer division by zero, or one that overflows");
     } else if (signal_number == SIGSEGV || signal_number == SIGBUS) {
         buffer_printf(cause, "an access outside its memory (%s)", strsignal(signal_number));
+    } else if (signal_number == SIGILL || signal_number == SIGTRAP) {
+        buffer_append_text(cause, "a trap, as when a function ends without returning its value");
     } else if (signal_number != 0) {
         buffer_printf(cause, "signal %d (%s)", signal_number, strsignal(signal_number));
     } else if (status == WORKER_OTHER_BUILD) {

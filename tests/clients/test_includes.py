@@ -66,6 +66,7 @@ def test_a_changed_header_is_compiled_again(run):
 @pytest.mark.parametrize(
     ("files", "parts"),
     [
+        ({"k.metal": '#include "h.h"\n' + KERNEL, "h.h": "#pragma once\n"}, ["2 | kernel void k"]),
         ({"k.metal": '\n#include "gone.h"\n' + KERNEL}, ["k.metal:2: error", "gone.h", "-I"]),
         (
             {"k.metal": '#include "a.h"\n' + KERNEL, "a.h": '\n#include "a.h"'},

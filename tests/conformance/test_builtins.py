@@ -122,3 +122,14 @@ def test_half_sums_in_float_and_nan_spreads(client):
 def test_bad_arguments(cpu, kernel, arguments, parts):
     with refused("bad_argument", *parts):
         cpu.run(kernel, arguments)
+
+
+def test_more_elements_than_one_grid_has(client, device):
+    if not device.startswith("cuda"):
+        pytest.skip("needs a GPU with gigabytes of its own")
+    count = 2**32 + 5
+    array = client.new_array("resident", np.int8, (count,))
+    client.call("array_write", id=array.id, offset=count - 1, data=b"\x07")
+    client.run("add", [array, np.int8(3), array])
+    assert client.call("array_read", id=array.id, offset=count - 2)["data"] == b"\x03\x0a"
+    assert client.run("sum", [array])["out"] == 3 * count + 7

@@ -64,6 +64,7 @@ def test_nvrtc_compiles_the_built_ins(nvrtc, element):
         ("double wide = 1;", ["'double' is not supported"]),
         ("typedef threadgroup float Shared; Shared tile[32];", ["'threadgroup'", "alias"]),
         ("threadgroup float one = 1;", ["initial value"]),
+        ("int2 v = int2(3, 5) * 0.5f;", []),
         ("simdgroup_float8x8 tile;", ["simdgroup_float8x8", "not supported"]),
     ],
 )
@@ -102,6 +103,20 @@ def test_a_bad_parameter_is_named_by_its_line(compiler, declaration, part):
         ("int counter; kernel void k() {}", "constant address space"),
         ("kernel void k() {} kernel void k(device int *a) {}", "already a kernel"),
         ('#include "/etc/hostname"\nkernel void k() {}', "reads no files"),
+        (
+            "int f(const device int *p) { return 1; } int f(thread int *p) { return 2; } "
+            "kernel void k(device int *x) { *x = f(x); }",
+            "overloads of 'f'",
+        ),
+        (
+            "struct S { int f() const device { return 1; } int f() thread { return 2; } int n; }; "
+            "kernel void k(device S *s) { s->n = s->f(); }",
+            "overloads of 'f'",
+        ),
+        (
+            "struct __attribute__((packed)) P { char c; half h; }; kernel void k() {}",
+            "packed struct",
+        ),
         ("#error on purpose\nkernel void k() {}", "on purpose"),
         ("kernel void k() {" + "(" * 300, "deeper than 256"),
     ],

@@ -31,6 +31,21 @@ def test_bad_function_constants(client, constants, parts):
         client.run("specialised", [[[1, 2]]], source=SOURCE, constants=constants)
 
 
+def test_constants_that_are_reached_indirectly_are_required(client):
+    assert client.run("measure", source=SOURCE, constants={"width": 3, "4": 7})["out"] == 35
+    with refused("bad_argument", "no value", "width"):
+        client.run("measure", source=SOURCE, constants={"height": 7})
+    text = """constant int n [[function_constant(0)]]; struct S { int value = n; };
+    kernel void k(device int *x) { S s; *x = s.value; }"""
+    with refused("bad_argument", "no value", "constant n"):
+        client.run("k", source=text)
+
+
+def test_idioms_that_plain_cpp_reads_differently(client):
+    out = client.run("idioms", [[1.5, 2048], zeros(4)], source=SOURCE, threads=1)["out"]
+    assert out.tolist() == [[1, 2, 3, 4], [8.5, 2, 0, 0], [1.5, 0.25, -1.5, 1], [1.5, 3, 20, 5]]
+
+
 def test_namespaces_constructors_and_operators(client):
     squared = client.run("outer::inner::squared", [[[1, 2], [3, -4]]], source=SOURCE)["values"]
     assert squared.tolist() == [[(z * z).imag, (z * z).real] for z in (1 + 2j, 3 - 4j)]

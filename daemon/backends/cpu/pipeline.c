@@ -46,8 +46,9 @@ static const char *const common_flags[] = {
 #ifndef __APPLE__
     "-fstack-clash-protection",
 #endif
-    /* g++ only warns of this, and then runs on into whatever follows the function. */
-    "-Werror=return-type",
+    /* A function that ends without its return must not run on into whatever follows it. */
+    "-fsanitize=return",
+    "-fsanitize-undefined-trap-on-error",
 };
 
 static const char *const safe_math_flags[] = {"-ffp-contract=off"};

@@ -125,4 +125,33 @@ METALD_NARROW_OPERATOR(-)
 METALD_NARROW_OPERATOR(*)
 METALD_NARROW_OPERATOR(/)
 
+#define METALD_NARROW_COMPARISON(symbol)                                                           \
+    template <class A, class B>                                                                    \
+        requires NarrowOperands<A, B>                                                              \
+    METALD_INLINE constexpr bool operator symbol(A left, B right)                                  \
+    {                                                                                              \
+        using Work = decltype(promote<A, B>());                                                    \
+        return float(Work(left)) symbol float(Work(right));                                        \
+    }
+
+METALD_NARROW_COMPARISON(==)
+METALD_NARROW_COMPARISON(!=)
+METALD_NARROW_COMPARISON(<)
+METALD_NARROW_COMPARISON(<=)
+METALD_NARROW_COMPARISON(>)
+METALD_NARROW_COMPARISON(>=)
+
+// One branch of a conditional whose other branch is a literal of type Number.
+template <class Number, class T>
+METALD_INLINE constexpr auto beside(T value)
+{
+    if constexpr (NarrowFloat<T> && !is_same<T, Number>) {
+        return float(value);
+    } else if constexpr (NarrowFloat<Number> && Integer<T>) {
+        return Number(value);
+    } else {
+        return value;
+    }
+}
+
 } // namespace metald

@@ -6,7 +6,8 @@
 namespace metald {
 
 template <class A, class B>
-concept VectorOperands = (AnyVector<A> || AnyVector<B>) && Compatible<A, B>;
+concept VectorOperands = (AnyVector<A> || AnyVector<B>) && Compatible<A, B> &&
+                         (Floating<ElementOf<Common<A, B>>> || !(Floating<A> || Floating<B>));
 
 // Metal leaves the result of an impossible division unspecified, but never traps.
 template <class T>

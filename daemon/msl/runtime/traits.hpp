@@ -4,6 +4,33 @@
 
 #define METALD_INLINE inline __attribute__((always_inline))
 
+// Compilers know this class by its name and layout. NVRTC brings its own.
+#ifndef __CUDACC_RTC__
+namespace std {
+template <class T>
+class initializer_list {
+    const T *items;
+    decltype(sizeof(0)) count;
+
+    constexpr initializer_list(const T *first, decltype(sizeof(0)) length)
+        : items(first), count(length)
+    {
+    }
+
+public:
+    constexpr const T *begin() const
+    {
+        return items;
+    }
+
+    constexpr auto size() const
+    {
+        return count;
+    }
+};
+} // namespace std
+#endif
+
 namespace metald {
 
 using uchar = unsigned char;
@@ -91,6 +118,12 @@ concept Scalar = Integer<T> || Floating<T> || Enumeration<T>;
 template <class T>
 constexpr bool is_signed =
     Floating<T> || is_one_of<T, char, signed char, short, int, long, long long>;
+
+template <class T>
+constexpr bool is_packable =
+    Integer<Unqualified<T>> || Enumeration<T> || is_same<Unqualified<T>, float> || alignof(T) == 1;
+template <class T, ulong N>
+constexpr bool is_packable<T[N]> = is_packable<T>;
 
 // Metal's conversion from float: it saturates and NaN gives 0, where C++ leaves both undefined.
 template <class To, class From>

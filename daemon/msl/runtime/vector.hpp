@@ -199,6 +199,23 @@ struct alignas(Packed ? sizeof(T) : sizeof(Lanes<T, N, Packed>)) Vector : Lanes<
     {
     }
 
+    struct Listed {
+        T value;
+
+        template <Scalar U>
+        METALD_INLINE constexpr Listed(U given) : value(convert<T>(given))
+        {
+        }
+    };
+
+    // In braces, the components that are left out are zero: {1} is not (1).
+    METALD_INLINE constexpr Vector(std::initializer_list<Listed> list)
+        : Vector(generate([&](int index) {
+              return ulong(index) < list.size() ? list.begin()[index].value : T(0);
+          }))
+    {
+    }
+
     static METALD_INLINE constexpr Vector generate(auto make)
     {
         auto converted = [&](int index) {

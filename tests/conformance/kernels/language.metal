@@ -65,6 +65,57 @@ kernel void scale_in_place(device float *values, constant float &factor, uint in
     values[index] = values[index] * factor + 1;
 }
 
+#define NS_ENUM(Type, Name) enum Name : Type Name; enum Name : Type
+typedef NS_ENUM(int32_t, Side) { SideLeft = 4, SideRight };
+
+namespace shortcut = outer::inner;
+
+static float next(thread uint &state)
+{
+    return ++state;
+}
+
+static float weight(Side side)
+{
+    switch (side) {
+    case SideLeft:
+        return 10;
+    case SideRight:
+        return 20;
+    }
+}
+
+static float first_of(const device float *values) { return values[0]; }
+static float first_of(constant float *values) { return values[0]; }
+static float first_of(thread float *values) { return values[0]; }
+
+struct __attribute__((packed)) Tight {
+    char tag;
+    float value;
+};
+
+// Each row is something that C++, left to itself, reads differently.
+kernel void idioms(device const float *input, device float4 *out)
+{
+    uint state = 0;
+    out[0] = float4(next(state), next(state), float2(next(state), next(state)));
+    const float4 one = {7};
+    const float4 two = {input[0], 2};
+    out[1] = one + two;
+    const half above = input[0], below = -above, large = input[1];
+    out[2] = float4(above > 0 ? above : 0, below > 0 ? below : 0.25, below < 0 ? -1.5h : below, large == 2049);
+    float own = 3;
+    out[3] = float4(first_of(input), first_of(&own), weight(Side(int(own) + 2)), sizeof(Tight));
+}
+
+constant int width [[function_constant(3)]], height [[function_constant(4)]];
+constant int border = 2, area = (width + border) * height;
+
+kernel void measure(device int *out)
+{
+    *out = area;
+}
+
 vertex float4 corner(uint number [[vertex_id]])
 {
     return float4(number);

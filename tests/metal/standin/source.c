@@ -24,7 +24,7 @@ static bool read_type_name(Text name, DeclaredConstant *constant)
 
 static bool read_type(const Tokens *tokens, const Variable *variable, DeclaredConstant *constant)
 {
-    size_t name = variable->name - 1;
+    size_t name = variable->first_name - 1;
     while (name > variable->whole.begin && token_is_one_of(tokens, name, "const constant")) {
         name--;
     }

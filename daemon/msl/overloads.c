@@ -1,0 +1,146 @@
+/* Address spaces are erased, so C++ cannot choose between overloads that differ only in them. That
+ * does no harm if their bodies are the same. Otherwise they are refused. */
+#include "daemon/msl/rewrite.h"
+
+#define SPACES "device constant thread threadgroup"
+
+typedef struct Comparison {
+    bool may_compete; /* some call could fit both */
+    bool spaces_differ;
+    bool would_coincide; /* C++ sees one function defined twice */
+} Comparison;
+
+static size_t skip_ignored(const Tokens *tokens, Span span, const char *ignored, size_t name)
+{
+    while (span.begin < span.end &&
+           (span.begin == name || token_is_one_of(tokens, span.begin, ignored))) {
+        span.begin++;
+    }
+    return span.begin;
+}
+
+static bool spans_match(const Tokens *tokens, Span left, Span right, const char *ignored,
+                        const size_t names[2])
+{
+    for (;; left.begin++, right.begin++) {
+        left.begin = skip_ignored(tokens, left, ignored, names[0]);
+        right.begin = skip_ignored(tokens, right, ignored, names[1]);
+        if (left.begin == left.end || right.begin == right.end) {
+            return left.begin == left.end && right.begin == right.end;
+        }
+        if (!text_equal(token_text(tokens, left.begin), token_text(tokens, right.begin))) {
+            return false;
+        }
+    }
+}
+
+static bool spans_match_but_for_spaces(const Tokens *tokens, Span left, Span right)
+{
+    return spans_match(tokens, left, right, SPACES, (size_t[2]){0});
+}
+
+static Text space_of(const Tokens *tokens, Span span)
+{
+    return span_has(tokens, span, SPACES) ? token_text(tokens, span_find(tokens, span, SPACES))
+                                          : text_of("thread");
+}
+
+/* A declaration of a single word is a type without a name. */
+static size_t parameter_name(const Tokens *tokens, Span parameter)
+{
+    size_t name = declarator_name(tokens, parameter);
+    return name == parameter.begin ? 0 : name;
+}
+
+static void compare_parts(const Tokens *tokens, Span left, Span right, const size_t names[2],
+                          bool has_template, Comparison *found)
+{
+    bool types_match = spans_match(tokens, left, right, SPACES " const volatile", names);
+    bool spaces_differ = !text_equal(space_of(tokens, left), space_of(tokens, right));
+    found->may_compete &= types_match || (has_template && spaces_differ);
+    found->spaces_differ |= spaces_differ;
+    found->would_coincide &= types_match && span_has(tokens, left, "const constant") ==
+                                                span_has(tokens, right, "const constant");
+}
+
+static Span qualifiers_of(const Tokens *tokens, const Function *function)
+{
+    Span span = {token_skip(tokens, function->parameters), function->body};
+    span.end = span_find(tokens, span, ": ->");
+    return span;
+}
+
+static Comparison compare(const Tokens *tokens, const Function *first, const Function *second)
+{
+    bool has_template = first->is_template != second->is_template;
+    Comparison found = {.may_compete = true, .would_coincide = !has_template};
+    Span lists[2] = {token_arguments(tokens, first->parameters - 1),
+                     token_arguments(tokens, second->parameters - 1)};
+    Span parameters[2];
+    while (lists[0].begin < lists[0].end || lists[1].begin < lists[1].end) {
+        if (!span_next_item(tokens, &lists[0], &parameters[0]) ||
+            !span_next_item(tokens, &lists[1], &parameters[1])) {
+            return (Comparison){0};
+        }
+        size_t names[2] = {parameter_name(tokens, parameters[0]),
+                           parameter_name(tokens, parameters[1])};
+        compare_parts(tokens, parameters[0], parameters[1], names, has_template, &found);
+    }
+    compare_parts(tokens, qualifiers_of(tokens, first), qualifiers_of(tokens, second),
+                  (size_t[2]){0}, false, &found);
+    return found;
+}
+
+static bool are_overloads(const Draft *draft, const Function *first, const Function *second)
+{
+    return first->body && first->scope == second->scope && first->record == second->record &&
+           !draft_is_dropped(draft, first->body) &&
+           spans_match_but_for_spaces(draft->tokens, (Span){first->name, first->parameters},
+                                      (Span){second->name, second->parameters});
+}
+
+/* From the parameters on, so that the same names mean the same things. */
+static bool do_the_same(const Tokens *tokens, const Function *first, const Function *second)
+{
+    return spans_match(tokens, (Span){first->parameters, first->whole.end},
+                       (Span){second->parameters, second->whole.end}, SPACES " const",
+                       (size_t[2]){0});
+}
+
+static bool check_against_earlier(Draft *draft, const Function *function, Error *error)
+{
+    const Tokens *tokens = draft->tokens;
+    for (const Function *earlier = draft->outline->functions; earlier < function; earlier++) {
+        Comparison found = are_overloads(draft, earlier, function)
+                               ? compare(tokens, earlier, function)
+                               : (Comparison){0};
+        if (!found.may_compete || !found.spaces_differ) {
+            continue;
+        }
+        bool is_used = function->role == ROLE_IMPLICIT ||
+                       names_has(&draft->mentioned, token_text(tokens, function->name));
+        if (is_used && !do_the_same(tokens, earlier, function)) {
+            return FAIL_AT(tokens, function->name, error,
+                           "overloads of '%.*s' differ in their address spaces and in their "
+                           "bodies, which is not supported on this device",
+                           TEXT_ARGS(token_text(tokens, function->name)));
+        }
+        if (found.would_coincide) {
+            draft_drop(draft, function->whole);
+            break;
+        }
+    }
+    return true;
+}
+
+bool rewrite_overloads(Draft *draft, Error *error)
+{
+    for (size_t index = 0; index < draft->outline->function_count; index++) {
+        const Function *function = &draft->outline->functions[index];
+        if (function->body && function->role <= ROLE_IMPLICIT &&
+            !check_against_earlier(draft, function, error)) {
+            return false;
+        }
+    }
+    return true;
+}
