@@ -74,7 +74,7 @@ void draft_drop(Draft *draft, Span span)
 
 static void write_token(const Draft *draft, size_t index, Buffer *out)
 {
-    const Token *token = &draft->tokens->items[index];
+    const Token *token = token_at(draft->tokens, index);
     const char *replacement = draft->edits[index].replacement;
     Text text = replacement ? text_of(replacement) : token->text;
     /* An edit must not join two tokens into one. */
@@ -93,15 +93,15 @@ void draft_write_span(const Draft *draft, Span span, Buffer *out)
 
 void draft_write_place(const Draft *draft, size_t index, Buffer *out)
 {
-    const Token *token = &draft->tokens->items[index];
+    const Token *token = token_at(draft->tokens, index);
     buffer_printf(out, "\n#line %u %.*s\n", (unsigned)larger(token->line, 1),
                   TEXT_ARGS(token->file));
 }
 
 static void move_to_line(const Draft *draft, size_t previous, size_t index, Buffer *out)
 {
-    const Token *from = &draft->tokens->items[previous];
-    const Token *to = &draft->tokens->items[index];
+    const Token *from = token_at(draft->tokens, previous);
+    const Token *to = token_at(draft->tokens, index);
     bool is_near = previous && from->kind != TOKEN_PRAGMA && from->file.data == to->file.data &&
                    to->line - from->line <= 8;
     if (!is_near) {
@@ -125,7 +125,7 @@ void draft_write_all(const Draft *draft, Buffer *out)
         if (edit->before) {
             buffer_printf(out, " %s ", edit->before);
         }
-        if (draft->tokens->items[index].kind == TOKEN_PRAGMA) {
+        if (token_at(draft->tokens, index)->kind == TOKEN_PRAGMA) {
             buffer_append_text(out, "\n");
         }
         write_token(draft, index, out);

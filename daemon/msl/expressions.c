@@ -41,7 +41,7 @@ static Span operand_from(const Tokens *tokens, size_t begin)
 static bool is_number(const Tokens *tokens, Span span)
 {
     span.begin += token_is(tokens, span.begin, "-");
-    return span.end == span.begin + 1 && tokens->items[span.begin].kind == TOKEN_NUMBER;
+    return span.end == span.begin + 1 && token_at(tokens, span.begin)->kind == TOKEN_NUMBER;
 }
 
 /* In `x > 0 ? x : 0`, a half and a number each convert to the other, so C++ picks neither. */

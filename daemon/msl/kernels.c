@@ -36,7 +36,7 @@ static void append_literals(Buffer *out, const Tokens *tokens, Span span)
 {
     for (size_t index = span.begin; index < span.end; index++) {
         Text text = token_text(tokens, index);
-        if (tokens->items[index].kind == TOKEN_LITERAL && text.size >= 2) {
+        if (token_at(tokens, index)->kind == TOKEN_LITERAL && text.size >= 2) {
             buffer_append(out, text.data + 1, text.size - 2);
         }
     }

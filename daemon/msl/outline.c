@@ -342,7 +342,8 @@ static bool parse_declarations(const Parser *parser, Span span, Place place)
     while (span.begin < span.end) {
         size_t block = find_block(tokens, span.begin, span.end);
         Declaration found;
-        if (token_is(tokens, span.begin, ";") || tokens->items[span.begin].kind == TOKEN_PRAGMA) {
+        if (token_is(tokens, span.begin, ";") ||
+            token_at(tokens, span.begin)->kind == TOKEN_PRAGMA) {
             span.begin++;
         } else if (token_is_one_of(tokens, span.begin, "public protected private")) {
             span.begin += 2;

@@ -68,21 +68,41 @@ bool msl_preprocess(const BackendSettings *settings, Text source, Buffer *prepro
     return done;
 }
 
+/* Without Apple's developer tools, `c++` exists, but only to open a dialog that offers them. */
+static bool check_developer_tools(const BackendSettings *settings, Error *error)
+{
+#ifdef __APPLE__
+    if (strcmp(settings->compiler.text, "c++") == 0) {
+        ProcessResult result;
+        bool are_installed = process_run((const char *[]){"/usr/bin/xcode-select", "-p", NULL},
+                                         text_of(""), 30, &result, error) &&
+                             process_succeeded(&result);
+        process_result_free(&result);
+        return are_installed ||
+               FAIL(error, ERROR_NO_DEVICE, "Apple's developer tools are not installed");
+    }
+#else
+    (void)settings;
+    (void)error;
+#endif
+    return true;
+}
+
 bool msl_identify_compiler(const BackendSettings *settings, const char *flag, Buffer *identity,
                            Error *error)
 {
     /* Its predefined macros tell its version, and every feature of the processor that it uses. */
     const char *arguments[] = {
         settings->compiler.text, "-E", "-dM", "-x", "c++", "-std=c++20", "-", flag, NULL};
-    ProcessResult result;
+    ProcessResult result = {0};
     bool works =
+        check_developer_tools(settings, error) &&
         process_run(arguments, text_of(""), 30, &result, error) &&
         (process_succeeded(&result) ||
          FAIL(error, ERROR_NO_DEVICE, "%s does not work: %.*s", arguments[0],
               (int)strcspn(buffer_text(&result.errors), "\n"), buffer_text(&result.errors)));
     if (works) {
-        Text rest = text_of_buffer(&result.output);
-        buffer_append(identity, rest.data, rest.size);
+        buffer_append(identity, result.output.data, result.output.size);
     } else {
         error_set(error, ERROR_NO_DEVICE,
                   "it needs a C++ compiler (%s); " COMPILER_REMEDY

@@ -26,7 +26,7 @@ static bool is_plain(const Tokens *tokens, Span span, const NameSet *macros)
 {
     for (size_t index = span.begin; index < span.end; index = token_skip(tokens, index)) {
         size_t word = token_starts_attribute(tokens, index) ? index + 2 : index;
-        if (tokens->items[index].kind == TOKEN_PRAGMA ||
+        if (token_at(tokens, index)->kind == TOKEN_PRAGMA ||
             names_has(macros, token_text(tokens, word))) {
             return false;
         }
@@ -107,7 +107,7 @@ static void apply(const Tokens *tokens, const Function *function, const NameSet 
 static bool has_condition(const Tokens *tokens, const Function *function)
 {
     for (size_t index = function->whole.begin; index < function->body; index++) {
-        if (tokens->items[index].kind == TOKEN_PRAGMA) {
+        if (token_at(tokens, index)->kind == TOKEN_PRAGMA) {
             return true;
         }
     }

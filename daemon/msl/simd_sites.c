@@ -86,7 +86,7 @@ static void add_first_argument(Draft *draft, size_t open, const char *text)
 static void mark_loop(Draft *draft, size_t keyword, size_t body)
 {
     size_t start = keyword;
-    while (draft->tokens->items[start - 1].kind == TOKEN_PRAGMA &&
+    while (token_at(draft->tokens, start - 1)->kind == TOKEN_PRAGMA &&
            !draft_is_dropped(draft, start - 1)) {
         start--;
     }

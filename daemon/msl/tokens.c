@@ -3,7 +3,6 @@
 #include "daemon/support/memory.h"
 #include "proto/directives.h"
 
-#define BLANKS_AT_END 8
 #define MAX_BRACKET_DEPTH 256
 #define MAX_TOKENS 8000000
 
@@ -165,9 +164,7 @@ bool tokens_read(Tokens *tokens, Text preprocessed, Error *error)
         sound = FAIL_AT(tokens, open, error, "this '%.*s' is never closed",
                         TEXT_ARGS(token_text(tokens, open)));
     }
-    for (size_t count = tokens->end; count < tokens->end + BLANKS_AT_END;) {
-        *APPEND(tokens->items, count) = blank;
-    }
+
     return sound;
 }
 
@@ -206,7 +203,8 @@ bool token_starts_attribute(const Tokens *tokens, size_t index)
 size_t token_skip_decorations(const Tokens *tokens, size_t index)
 {
     while (true) {
-        if (token_starts_attribute(tokens, index) || tokens->items[index].kind == TOKEN_PRAGMA) {
+        if (token_starts_attribute(tokens, index) ||
+            token_at(tokens, index)->kind == TOKEN_PRAGMA) {
             index = token_skip(tokens, index);
         } else if (token_is_one_of(tokens, index, "__attribute__ alignas") &&
                    token_is(tokens, index + 1, "(")) {

@@ -1,9 +1,9 @@
 /*
  * Preprocessed Metal source as tokens, each with the user's file and line.
  *
- * Tokens are referred to by number. Number 0 is a blank token that stands for "none", and blank
- * ones follow the last, so looking a few tokens to either side needs no check. Once made, Tokens
- * do not change, and any thread may read them.
+ * Tokens are referred to by number. Number 0 is a blank token that stands for "none", as does any
+ * number out of range, so looking to either side needs no check. Once made, Tokens do not change,
+ * and any thread may read them.
  */
 #pragma once
 
@@ -43,9 +43,14 @@ typedef struct Span {
 bool tokens_read(Tokens *tokens, Text preprocessed, Error *error);
 void tokens_free(Tokens *tokens);
 
+static inline const Token *token_at(const Tokens *tokens, size_t index)
+{
+    return &tokens->items[index < tokens->end ? index : 0];
+}
+
 static inline Text token_text(const Tokens *tokens, size_t index)
 {
-    return tokens->items[index].text;
+    return token_at(tokens, index)->text;
 }
 
 static inline bool token_is(const Tokens *tokens, size_t index, const char *text)
@@ -61,12 +66,12 @@ static inline bool token_is_one_of(const Tokens *tokens, size_t index, const cha
 
 static inline bool token_is_word(const Tokens *tokens, size_t index)
 {
-    return tokens->items[index].kind == TOKEN_WORD;
+    return token_at(tokens, index)->kind == TOKEN_WORD;
 }
 
 static inline size_t token_partner(const Tokens *tokens, size_t index)
 {
-    return tokens->items[index].partner;
+    return token_at(tokens, index)->partner;
 }
 
 /* The token after this one, or after the bracketed group that it opens. */

@@ -138,7 +138,7 @@ static void rewrite_global_qualifier(Draft *draft, size_t index)
             tokens, index - 1,
             "return else case using namespace const typename device constant thread threadgroup");
     bool follows_type =
-        token_is_one_of(tokens, index - 1, "> >> )") && !tokens->items[index].follows_space;
+        token_is_one_of(tokens, index - 1, "> >> )") && !token_at(tokens, index)->follows_space;
     if (!follows_name && !follows_type) {
         draft_replace(draft, index, "::metald_source::");
     }
@@ -159,7 +159,7 @@ static void rewrite_pragma(Draft *draft, size_t index)
 static bool rewrite_token(Draft *draft, size_t index, Error *error)
 {
     const Tokens *tokens = draft->tokens;
-    TokenKind kind = tokens->items[index].kind;
+    TokenKind kind = token_at(tokens, index)->kind;
     if (kind == TOKEN_NUMBER) {
         return rewrite_number(draft, index, error);
     }

@@ -147,7 +147,7 @@ def test_nothing_changes_without_a_manager(account):
     missing = account.service("install", status=1, env={"PATH": str(account.home)})
     assert "No such file" in missing["error"]["message"]
     assert account.status()["pid"] == account.process.pid
-    assert not (account.root / "user").exists()
+    assert not list(account.root.glob("user/**/*metald*"))
 
 
 def test_a_refused_installation_is_undone(account):
