@@ -54,6 +54,9 @@ void worker_put(Worker *worker, Table *table, uint64_t id, void *value)
 
 static void *remove_locked(Worker *worker, Table *table, uint64_t id)
 {
+    /* The front asks only after it has seen the last job that used it finish. Reading the same
+     * counter makes that order hold within this process too. */
+    (void)atomic_load(&worker->link->finished);
     pthread_mutex_lock(&worker->lock);
     void *value = table_remove(table, id);
     pthread_mutex_unlock(&worker->lock);
