@@ -131,3 +131,9 @@ def test_an_unknown_kernel_lists_those_there_are(compiler):
         compiler.run("third", source="kernel void first() {}\nkernel void second() {}")
     with refused("unknown_kernel", "'ad'", "add, sum"):
         compiler.run("ad")
+
+
+@pytest.mark.parametrize("text", ["[[function_constant]];", "[[function_constant(0)]];"])
+def test_a_declaration_without_a_name_is_a_compile_error(compiler, text):
+    with refused("compile_error", "source:1"):
+        compiler.call("compile", source=text + " kernel void k() {}")
