@@ -1,5 +1,7 @@
 """What only the Metal back end has, against the stand-in and its injected faults."""
 
+import os
+import signal
 import time
 
 import numpy as np
@@ -105,13 +107,36 @@ def test_a_gpu_without_uneven_groups_never_runs_extra_threads(mac):
         assert client.run("add_arrays", [[1] * 512, [2] * 512], source=ADD)["result"].sum() == 1536
 
 
-def test_waiting_jobs_share_command_buffers(mac):
+def test_waiting_jobs_share_a_command_buffer(mac):
     daemon = mac("trace")
     with daemon.connect() as client:
         client.run("next", [1], source=KERNELS)
-        assert send_together(client, ["next"] * 500) == [11] * 500
+        worker = daemon.device_status("metal:0")["worker_pid"]
+        os.kill(worker, signal.SIGSTOP)
+        try:
+            numbers = [client.submit("next", [value], source=KERNELS) for value in range(50)]
+            wait_until(lambda: daemon.device_status("metal:0")["jobs"] == len(numbers))
+        finally:
+            os.kill(worker, signal.SIGCONT)
+        results = [client.receive(number)["outputs"]["out"][0] for number in numbers]
+    assert results == list(range(1, 51))
     assert max(line["groups"] for line in trace(daemon)) > 1
-    assert max(line["unfinished"] for line in trace(daemon)) > 1
+
+
+def test_a_command_buffer_is_committed_before_the_last_one_ends(mac):
+    daemon = mac("trace")
+    with daemon.connect() as client:
+        client.run("next", [1], source=KERNELS)
+        commits = len(trace(daemon))
+        inject(daemon, "trace", "hold")
+        first = client.submit("next", [10], source=KERNELS)
+        wait_until(lambda: len(trace(daemon)) == commits + 1)
+        second = client.submit("next", [20], source=KERNELS)
+        wait_until(lambda: len(trace(daemon)) == commits + 2)
+        assert trace(daemon)[-1]["unfinished"] == 2
+        inject(daemon)
+        assert client.receive(first)["outputs"]["out"] == 11
+        assert client.receive(second)["outputs"]["out"] == 21
 
 
 def test_no_object_outlives_its_use(mac):

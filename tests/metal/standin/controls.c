@@ -71,6 +71,13 @@ void hang(void)
     }
 }
 
+void wait_while_held(void)
+{
+    while (fault_is_set("hold")) {
+        usleep(1000);
+    }
+}
+
 void violation(const char *format, ...)
 {
     Buffer line = {0};

@@ -10,6 +10,7 @@
  *     no-nonuniform           no family that has dispatchThreads is supported
  *     old-os                  no setMathMode:, and no language version above 3.0
  *     hang-all                no command buffer completes
+ *     hold                    command buffers wait for as long as this is set
  *     hang-compile            no compilation returns
  *     compiler-service-down   every compilation fails
  *     error KERNEL            a command buffer with that kernel ends in a page fault, unrun
@@ -31,6 +32,7 @@ bool fault_is_set_for(const char *fault, const char *kernel);
 void trace_line(const char *format, ...) PRINTF_LIKE(1);
 
 _Noreturn void hang(void);
+void wait_while_held(void);
 
 /* Reports a broken rule, and aborts. */
 _Noreturn void violation(const char *format, ...) PRINTF_LIKE(1);

@@ -65,6 +65,7 @@ static NSError *run_command(const Command *command)
 
 static NSError *run_commands(const StandinCommandBuffer *buffer)
 {
+    wait_while_held();
     if (buffer->_hangs) {
         hang();
     }
