@@ -110,6 +110,7 @@ static int run_front(Mode mode)
 int main(int count, char **arguments)
 {
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     Text option = text_of(count > 1 ? arguments[1] : NULL);
     const Backend *backend = count > 2 ? backend_find(arguments[2]) : NULL;
     if (count == 1) {

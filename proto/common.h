@@ -18,6 +18,9 @@
 #define MIB ((uint64_t)1 << 20)
 #define GIB ((uint64_t)1 << 30)
 
+#define MILLISECOND_NS ((uint64_t)1000000)
+#define SECOND_NS ((uint64_t)1000000000)
+
 static inline uint64_t smaller(uint64_t left, uint64_t right)
 {
     return left < right ? left : right;
@@ -45,7 +48,12 @@ static inline uint64_t clock_ns(clockid_t clock)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+/* It stands still while the machine sleeps, so that no job overruns for a closed lid. */
 static inline uint64_t monotonic_ns(void)
 {
+#ifdef __APPLE__
+    return clock_ns(CLOCK_UPTIME_RAW);
+#else
     return clock_ns(CLOCK_MONOTONIC);
+#endif
 }

@@ -187,3 +187,20 @@ void encode_error_entries(Container *map, const Error *error)
     encode_string(map_entry(map, "code"), error_code_name(error->code));
     encode_string(map_entry(map, "message"), error_message(error));
 }
+
+void encode_array(Buffer *out, Dtype dtype, const Shape *shape, const void *data)
+{
+    size_t size = shape_count(shape) * dtype_size(dtype);
+    char *room = encode_array_room(out, dtype, shape);
+    if (room && size > 0) {
+        memcpy(room, data, size);
+    }
+}
+
+void encode_zeros(Buffer *out, Dtype dtype, const Shape *shape)
+{
+    Container map = encode_map(out);
+    encode_string(map_entry(&map, "kind"), "zeros");
+    encode_string(map_entry(&map, "dtype"), dtype_name(dtype));
+    encode_shape(map_entry(&map, "shape"), shape);
+}

@@ -40,6 +40,11 @@ void encode_object(Buffer *out, const msgpack_object *object);
 /* An ARRAY of the protocol. Returns the room for its data, or NULL. */
 char *encode_array_room(Buffer *out, Dtype dtype, const Shape *shape);
 
+void encode_array(Buffer *out, Dtype dtype, const Shape *shape, const void *data);
+
+/* The value that is zeros of this type. */
+void encode_zeros(Buffer *out, Dtype dtype, const Shape *shape);
+
 /* A list or map that counts its own entries, and is complete after each. */
 typedef struct Container {
     Buffer *out;

@@ -138,6 +138,8 @@ bool paths_find(Paths *paths, Error *error)
     path_format(&paths->config, "%s/metald.conf", config_folder.text);
     path_format(&paths->history, "%s/history.db", state);
     path_format(&paths->job_counter, "%s/job-counter", state);
+    path_format(&paths->spool_folder, "%s/jobs", state);
+    path_format(&paths->library_folder, "%s/libraries", state);
     path_format(&paths->lock, "%s/metald.lock", state);
     path_format(&paths->log, "%s/metald.log", state);
     path_format(&paths->service_link, "%s/service", state);

@@ -17,6 +17,8 @@ typedef struct Paths {
     Path config;
     Path history;
     Path job_counter;
+    Path spool_folder;   /* of submitted jobs and their results */
+    Path library_folder; /* of the libraries that clients have registered */
     Path lock;
     Path log;
     Path service_link; /* to the plist or socket unit, while a service is installed */

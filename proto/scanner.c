@@ -49,8 +49,10 @@ static bool enter_value(Scanner *scanner, Format format, uint64_t length, Error 
     scanner->offset +=
         1U + format.length_size + format.fixed_payload + (format.children_per_length ? 0 : length);
     scanner->values += children;
-    if (format.children_per_length && scanner->depth == MAX_NESTING) {
-        return FAIL(error, ERROR_LIMIT, "the message nests deeper than %d levels", MAX_NESTING);
+    size_t most_depth = scanner->most_depth ? scanner->most_depth : MAX_NESTING;
+    if (format.children_per_length && scanner->depth == most_depth) {
+        return FAIL(error, ERROR_LIMIT, "the message nests deeper than %zu levels (max_nesting)",
+                    most_depth);
     }
     if (children > 0) {
         scanner->remaining[scanner->depth++] = children;

@@ -17,7 +17,8 @@
 
 /* Zeroed, it is at the start of a value. */
 typedef struct Scanner {
-    uint64_t offset; /* of the next header, which may be beyond what has arrived */
+    size_t most_depth; /* 0 for MAX_NESTING */
+    uint64_t offset;   /* of the next header, which may be beyond what has arrived */
     uint64_t values;
     size_t depth;
     uint64_t remaining[MAX_NESTING];

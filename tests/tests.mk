@@ -5,7 +5,7 @@ include tests/service/service.mk
 include tests/metal/standin/standin.mk
 
 TEST_PROGRAMS := $(patsubst tests/clients/%.c,$(BUILD)/tests/%,$(wildcard tests/clients/*.c)) \
-	$(MACOS_STANDINS) $(SERVICE_STANDINS)
+	$(MACOS_STANDINS) $(SERVICE_STANDINS) $(wildcard $(METAL_STANDIN))
 ifneq ($(SYSTEM),Darwin)
 TEST_PROGRAMS += $(BUILD)/tests/fake-cuda/libcuda.so.1
 endif

@@ -9,6 +9,9 @@
 /* Appends one MessagePack value. Text other than those numbers is refused. */
 bool json_to_packed(Text json, Buffer *out, Error *error);
 
+/* The same, but text and null are kept. */
+bool json_document_to_packed(Text json, Buffer *out, Error *error);
+
 /* A typed array becomes nested lists, and raw bytes a list of numbers. */
 void json_write(const Object *object, FILE *stream);
 void json_write_text(Text text, FILE *stream);

@@ -44,78 +44,90 @@ static void quote_unusual_numbers(Text json, Buffer *out)
     }
 }
 
-static bool pack_string(const char *string, Buffer *out, Error *error)
+typedef struct Packer {
+    Buffer *out;
+    Error *error;
+    bool keeps_text;
+} Packer;
+
+static bool pack_string(const char *string, const Packer *packer)
 {
     Text text = text_of(string);
     uint64_t value;
     if (text_is(text, "NaN")) {
-        encode_real(out, NAN);
+        encode_real(packer->out, NAN);
     } else if (text_is_one_of(text, "Infinity -Infinity")) {
-        encode_real(out, string[0] == '-' ? -INFINITY : INFINITY);
+        encode_real(packer->out, string[0] == '-' ? -INFINITY : INFINITY);
     } else if (text_to_uint(text, &value) && value > INT64_MAX) {
-        encode_uint(out, value);
+        encode_uint(packer->out, value);
+    } else if (packer->keeps_text) {
+        encode_text(packer->out, text);
     } else {
-        return FAIL(error, ERROR_BAD_ARGUMENT, ": \"%.60s\" is text, and kernels take numbers",
-                    string);
+        return FAIL(packer->error, ERROR_BAD_ARGUMENT,
+                    ": \"%.60s\" is text, and kernels take numbers", string);
     }
     return true;
 }
 
-static bool pack(json_t *value, size_t depth, Buffer *out, Error *error);
+static bool pack(json_t *value, size_t depth, const Packer *packer);
 
-static bool pack_list(const json_t *list, size_t depth, Buffer *out, Error *error)
+static bool pack_list(const json_t *list, size_t depth, const Packer *packer)
 {
-    encode_list_of(out, json_array_size(list));
+    encode_list_of(packer->out, json_array_size(list));
     for (size_t index = 0; index < json_array_size(list); index++) {
-        if (!pack(json_array_get(list, index), depth + 1, out, error)) {
-            error_prefix(error, "[%zu]", index);
+        if (!pack(json_array_get(list, index), depth + 1, packer)) {
+            error_prefix(packer->error, "[%zu]", index);
             return false;
         }
     }
     return true;
 }
 
-static bool pack_map(json_t *map, size_t depth, Buffer *out, Error *error)
+static bool pack_map(json_t *map, size_t depth, const Packer *packer)
 {
-    encode_map_of(out, json_object_size(map));
+    encode_map_of(packer->out, json_object_size(map));
     for (void *entry = json_object_iter(map); entry; entry = json_object_iter_next(map, entry)) {
-        encode_string(out, json_object_iter_key(entry));
-        if (!pack(json_object_iter_value(entry), depth + 1, out, error)) {
-            error_prefix(error, ".%s", json_object_iter_key(entry));
+        encode_string(packer->out, json_object_iter_key(entry));
+        if (!pack(json_object_iter_value(entry), depth + 1, packer)) {
+            error_prefix(packer->error, ".%s", json_object_iter_key(entry));
             return false;
         }
     }
     return true;
 }
 
-static bool pack(json_t *value, size_t depth, Buffer *out, Error *error)
+static bool pack(json_t *value, size_t depth, const Packer *packer)
 {
     if (depth > MOST_DEPTH) {
-        return FAIL(error, ERROR_BAD_ARGUMENT, ": it nests deeper than %d levels", MOST_DEPTH);
+        return FAIL(packer->error, ERROR_BAD_ARGUMENT, ": it nests deeper than %d levels",
+                    MOST_DEPTH);
     }
     switch (json_typeof(value)) {
     case JSON_OBJECT:
-        return pack_map(value, depth, out, error);
+        return pack_map(value, depth, packer);
     case JSON_ARRAY:
-        return pack_list(value, depth, out, error);
+        return pack_list(value, depth, packer);
     case JSON_STRING:
-        return pack_string(json_string_value(value), out, error);
+        return pack_string(json_string_value(value), packer);
     case JSON_NULL:
-        return FAIL(error, ERROR_BAD_ARGUMENT, ": null is not a number");
+        encode_nil(packer->out);
+        return packer->keeps_text ||
+               FAIL(packer->error, ERROR_BAD_ARGUMENT, ": null is not a number");
     case JSON_INTEGER:
-        encode_int(out, json_integer_value(value));
+        encode_int(packer->out, json_integer_value(value));
         return true;
     case JSON_REAL:
-        encode_real(out, json_real_value(value));
+        encode_real(packer->out, json_real_value(value));
         return true;
     default:
-        encode_bool(out, json_is_true(value));
+        encode_bool(packer->out, json_is_true(value));
         return true;
     }
 }
 
-bool json_to_packed(Text json, Buffer *out, Error *error)
+static bool parse_and_pack(Text json, const Packer *packer)
 {
+    Error *error = packer->error;
     if (memchr(json.data, '\0', smaller(json.size, 4))) {
         return FAIL(error, ERROR_BAD_ARGUMENT,
                     "it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
@@ -131,10 +143,20 @@ bool json_to_packed(Text json, Buffer *out, Error *error)
         return FAIL(error, ERROR_BAD_ARGUMENT, "it is not JSON: %s (line %d, column %d)",
                     problem.text, problem.line, problem.column);
     }
-    bool is_packed = pack(value, 0, out, error);
+    bool is_packed = pack(value, 0, packer);
     if (!is_packed) {
         error_prefix(error, "at value");
     }
     json_decref(value);
     return is_packed;
+}
+
+bool json_to_packed(Text json, Buffer *out, Error *error)
+{
+    return parse_and_pack(json, &(Packer){out, error, false});
+}
+
+bool json_document_to_packed(Text json, Buffer *out, Error *error)
+{
+    return parse_and_pack(json, &(Packer){out, error, true});
 }

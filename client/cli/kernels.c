@@ -1,10 +1,11 @@
-/* The commands `kernels` and `compile`. */
+/* The commands `kernels`, `compile`, `load` and `unload`. */
 #include "client/cli/session.h"
 
 #include "client/cli/json.h"
 #include "client/cli/print.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 static void print_builtins(const Object *kernels)
 {
@@ -15,6 +16,23 @@ static void print_builtins(const Object *kernels)
         table_add_field(&table, object_at(kernels, index), "summary");
     }
     table_print(&table);
+}
+
+static bool print_libraries(Session *session)
+{
+    const Object *libraries = session_call(session, "libraries");
+    if (object_count(libraries) == 0) {
+        return libraries != NULL;
+    }
+    Table table = {.alignments = "ll"};
+    table_add_each(&table, "LIBRARY FILE");
+    for (size_t index = 0; index < object_count(libraries); index++) {
+        table_add_field(&table, object_at(libraries, index), "name");
+        table_add_field(&table, object_at(libraries, index), "file");
+    }
+    fputc('\n', stdout);
+    table_print(&table);
+    return true;
 }
 
 static void add_parameter(Table *table, const Object *parameter)
@@ -62,7 +80,7 @@ static void print_kernel(const Object *kernel)
     }
 }
 
-/* The file may be given with -f or as the operand. */
+/* The file may be given with -f or as the operand, which may also be a library's name. */
 static const Object *ask_for_kernels(Session *session, const char *method, const char **path)
 {
     Container fields = session_begin(session);
@@ -70,8 +88,14 @@ static const Object *ask_for_kernels(Session *session, const char *method, const
     if (*path && session->operands.count > 0) {
         error_set(&session->error, ERROR_BAD_ARGUMENT, "give one file, not two");
     }
-    *path = *path ? *path : session->operands.items[0];
-    return !session->error.code && session_add_build_fields(session, *path, &fields)
+    const char *operand = session->operands.items[0];
+    bool is_library = operand && !strpbrk(operand, "./") && access(operand, F_OK) != 0;
+    *path = *path ? *path : operand;
+    if (is_library) {
+        encode_string(map_entry(&fields, "library"), operand);
+    }
+    return !session->error.code &&
+                   session_add_build_fields(session, is_library ? NULL : *path, &fields)
                ? session_call(session, method)
                : NULL;
 }
@@ -88,6 +112,7 @@ bool command_kernels(Session *session)
         json_print(kernels);
     } else if (!path) {
         print_builtins(kernels);
+        return print_libraries(session);
     } else if (object_count(kernels) == 0) {
         print_safely(stdout, "%s has no kernels\n", path);
     }
@@ -113,4 +138,54 @@ bool command_compile(Session *session)
                      count == 1 ? "" : "s", TEXT_ARGS(object_text(object_get(result, "device"))));
     }
     return result != NULL;
+}
+
+static void print_loaded(const Session *session, const char *name, const Object *kernels)
+{
+    if (session->as_json) {
+        fputs("{\"library\": ", stdout);
+        json_write_text(text_of(name), stdout);
+        fputs(", \"kernels\": ", stdout);
+        json_write(kernels ? kernels : &(Object){0}, stdout);
+        puts("}");
+        return;
+    }
+    print_safely(stdout, "Loaded %s.\n", name);
+    for (size_t index = 0; index < object_count(kernels); index++) {
+        print_safely(stdout, "  %s.%.*s\n", name,
+                     TEXT_ARGS(object_text(object_get(object_at(kernels, index), "signature"))));
+    }
+}
+
+bool command_load(Session *session)
+{
+    const char *name = session->operands.items[0];
+    const char *path = session->operands.items[1];
+    const metald_build_options build = {.size = sizeof build,
+                                        .include_folders =
+                                            session->options.values[OPTION_INCLUDE].items,
+                                        .defines = session->options.values[OPTION_DEFINE].items};
+    Container fields = session_begin(session);
+    bool is_loaded = (option_value(&session->options, OPTION_FORCE)
+                          ? session_connect(session)
+                          : session_add_build_fields(session, path, &fields) &&
+                                session_call(session, "compile")) &&
+                     (metald_register_file(session->client, name, path, &build) == METALD_OK ||
+                      session_fail_as_library_did(session));
+    if (is_loaded) {
+        print_loaded(session, name, object_get(&session->reply.root, "kernels"));
+    }
+    return is_loaded;
+}
+
+bool command_unload(Session *session)
+{
+    bool is_unloaded =
+        session_connect(session) &&
+        (metald_unregister(session->client, session->operands.items[0]) == METALD_OK ||
+         session_fail_as_library_did(session));
+    if (is_unloaded && session->as_json) {
+        puts("{}");
+    }
+    return is_unloaded;
 }

@@ -1,7 +1,7 @@
-/* metalctl: the table of commands, their help, and the exit status. */
+/* metalctl: finding the command, its help, and the exit status. */
+#include "client/cli/commands.h"
 #include "client/cli/json.h"
 #include "client/cli/print.h"
-#include "client/cli/session.h"
 
 #include <errno.h>
 
@@ -12,121 +12,12 @@ enum {
     EXIT_NO_DAEMON
 };
 
-#define COMMON_OPTIONS (OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_HELP))
-#define BUILD_OPTIONS                                                                              \
-    (OPTION_BIT(OPTION_FILE) | OPTION_BIT(OPTION_CONSTANT) | OPTION_BIT(OPTION_DEFINE) |           \
-     OPTION_BIT(OPTION_INCLUDE) | OPTION_BIT(OPTION_MATH) | OPTION_BIT(OPTION_DEVICE))
-#define JOB_OPTIONS                                                                                \
-    (OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_THREADS) | OPTION_BIT(OPTION_GROUPS) |          \
-     OPTION_BIT(OPTION_GROUP_SIZE) | OPTION_BIT(OPTION_REPEAT) | OPTION_BIT(OPTION_PRIORITY) |     \
-     OPTION_BIT(OPTION_TIMEOUT))
-
-typedef struct Command {
-    const char *name;
-    bool (*run)(Session *session);
-    const char *usage;
-    const char *summary;
-    const char *details; /* or NULL */
-    const char *examples;
-    size_t fewest_operands;
-    size_t most_operands;
-    unsigned options;
-    bool needs_running_daemon;
-} Command;
-
-static const Command commands[] = {
-    {
-        .name = "run",
-        .run = command_run,
-        .usage = "[-f FILE.metal] KERNEL [[PARAMETER=]VALUE]...",
-        .summary = "Run a kernel of a file, or a built-in",
-        .details =
-            "A VALUE is a .npy or JSON file, raw:FILE, - for standard input, a JSON literal,\n"
-            "or zeros:SHAPE. Values without a name fill the buffers in index order. One output\n"
-            "may be left out. Without a grid, there is a thread for each element.\n",
-        .examples = "  metalctl run add '[1,2,3]' '[10,20,30]'\n"
-                    "  metalctl run sum '[[1,2,3],[4,5,6]]' axis=1\n"
-                    "  metalctl run -f saxpy.metal saxpy a=2.5 x=x.npy y=y.npy -o y=result.npy\n"
-                    "  metalctl run -f fill.metal fill out=zeros:3x4 --threads 4,3 --json\n",
-        .options = BUILD_OPTIONS | JOB_OPTIONS,
-        .fewest_operands = 1,
-        .most_operands = SIZE_MAX,
-    },
-    {
-        .name = "kernels",
-        .run = command_kernels,
-        .usage = "[-f FILE.metal]",
-        .summary = "Show a file's kernels and their types, or the built-ins",
-        .examples = "  metalctl kernels -f particles.metal\n",
-        .options = BUILD_OPTIONS,
-        .most_operands = 1,
-    },
-    {
-        .name = "compile",
-        .run = command_compile,
-        .usage = "FILE.metal",
-        .summary = "Build every kernel of a file, and run none",
-        .examples = "  metalctl compile blur.metal -I include -D RADIUS=3\n",
-        .options = BUILD_OPTIONS,
-        .most_operands = 1,
-    },
-    {
-        .name = "history",
-        .run = command_history,
-        .usage = "[JOB]",
-        .summary = "List recent jobs, or show one in full",
-        .examples = "  metalctl history --limit 5\n  metalctl history 42\n",
-        .options = OPTION_BIT(OPTION_LIMIT),
-        .most_operands = 1,
-    },
-    {
-        .name = "status",
-        .run = command_status_with_service,
-        .usage = "",
-        .summary = "Show the daemon and its devices",
-        .examples = "  metalctl status --json\n",
-        .needs_running_daemon = true,
-    },
-    {
-        .name = "stop",
-        .run = command_stop_with_service,
-        .usage = "",
-        .summary = "Stop the daemon, and wait until it has gone",
-        .examples = "  metalctl stop\n",
-        .needs_running_daemon = true,
-    },
-    {
-        .name = "selftest",
-        .run = command_selftest,
-        .usage = "",
-        .summary = "Run known kernels on a device, and check their results",
-        .examples = "  metalctl selftest --device metal\n",
-        .options = OPTION_BIT(OPTION_DEVICE),
-    },
-    {
-        .name = "service",
-        .run = command_service,
-        .usage = "install|uninstall|print",
-        .summary = "Have launchd or systemd start the daemon when it is needed",
-        .details =
-            "install writes the service's files and loads them, in place of a running daemon.\n"
-            "print shows those files, and changes nothing. METALD_HOME is carried along.\n",
-        .examples = "  metalctl service install\n"
-                    "  metalctl service print --launchd\n"
-                    "  sudo metalctl service install --user render\n",
-        .options =
-            OPTION_BIT(OPTION_LAUNCHD) | OPTION_BIT(OPTION_SYSTEMD) | OPTION_BIT(OPTION_USER),
-        .fewest_operands = 1,
-        .most_operands = 1,
-    },
-};
-
 static void print_overview(FILE *stream)
 {
     fputs("Usage: metalctl COMMAND [ARGUMENT]... [OPTION]...\n\nRuns Metal kernels through the "
           "metald daemon, which starts when it is needed.\n\nCommands:\n",
           stream);
-    for (size_t index = 0; index < COUNT_OF(commands); index++) {
+    for (size_t index = 0; index < command_count; index++) {
         fprintf(stream, "  %-9s %s\n", commands[index].name, commands[index].summary);
     }
     fprintf(stream, "\nExamples:\n%s", commands[0].examples);
@@ -149,13 +40,13 @@ static void print_help(const Command *command)
 
 static const Command *find_command(const char *name, Error *error)
 {
-    for (size_t index = 0; index < COUNT_OF(commands); index++) {
+    for (size_t index = 0; index < command_count; index++) {
         if (strcmp(commands[index].name, name) == 0) {
             return &commands[index];
         }
     }
     error_set(error, ERROR_BAD_ARGUMENT, "there is no command '%s'; the commands are", name);
-    for (size_t index = 0; index < COUNT_OF(commands); index++) {
+    for (size_t index = 0; index < command_count; index++) {
         buffer_printf(&error->message, "%s %s", index > 0 ? "," : "", commands[index].name);
     }
     return NULL;

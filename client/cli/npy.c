@@ -1,7 +1,5 @@
 #include "client/cli/npy.h"
 
-#include "proto/encode.h"
-
 #include <inttypes.h>
 
 #define MAGIC "\x93NUMPY"
@@ -14,12 +12,6 @@ static const char class_letters[] = {[CLASS_RAW] = 'u',
                                      [CLASS_SIGNED] = 'i',
                                      [CLASS_UNSIGNED] = 'u',
                                      [CLASS_FLOAT] = 'f'};
-
-typedef struct NpyFile {
-    TypedArray array;
-    bool is_big_endian;
-    bool is_column_major;
-} NpyFile;
 
 bool npy_has_magic(Text file)
 {
@@ -96,7 +88,7 @@ static bool split_file(Text contents, Text *header, Text *data, Error *error)
     return true;
 }
 
-static bool read_file(Text contents, NpyFile *file, Error *error)
+bool npy_read(Text contents, NpyFile *file, Error *error)
 {
     TypedArray *array = &file->array;
     Text header;
@@ -147,29 +139,23 @@ static void reverse_each(char *bytes, size_t total, size_t size)
     }
 }
 
-bool npy_to_packed(Text file, Buffer *out, Error *error)
+void npy_copy_numbers(const NpyFile *file, char *target)
 {
-    NpyFile parsed;
-    if (!read_file(file, &parsed, error)) {
-        return false;
+    const TypedArray *array = &file->array;
+    if (array->bytes.size == 0) {
+        return;
     }
-    const TypedArray *array = &parsed.array;
-    char *room = encode_array_room(out, array->dtype, &array->shape);
-    if (!room || array->bytes.size == 0) {
-        return true;
-    }
-    if (parsed.is_column_major) {
-        copy_from_columns(array, 0, array->bytes.data, dtype_size(array->dtype), room);
+    if (file->is_column_major) {
+        copy_from_columns(array, 0, array->bytes.data, dtype_size(array->dtype), target);
     } else {
-        memcpy(room, array->bytes.data, array->bytes.size);
+        memcpy(target, array->bytes.data, array->bytes.size);
     }
-    if (parsed.is_big_endian) {
-        reverse_each(room, array->bytes.size, dtype_size(array->dtype));
+    if (file->is_big_endian) {
+        reverse_each(target, array->bytes.size, dtype_size(array->dtype));
     }
-    return true;
 }
 
-void npy_write(const TypedArray *array, FILE *stream)
+void npy_write_header(const TypedArray *array, FILE *stream)
 {
     Dtype dtype = array->dtype == DTYPE_BFLOAT16 ? DTYPE_FLOAT32 : array->dtype;
     char header[sizeof(ShapeText) + 128];
@@ -180,11 +166,15 @@ void npy_write(const TypedArray *array, FILE *stream)
     size_t start = MAGIC_SIZE + 4;
     int length = (int)(round_up(start + (size_t)used + 1, HEADER_ALIGNMENT) - start);
     fprintf(stream, MAGIC "%c%c%c%c%-*s\n", 1, 0, length & 0xFF, length >> 8, length - 1, header);
-    if (dtype == array->dtype) {
-        fwrite(array->bytes.data, 1, array->bytes.size, stream);
+}
+
+void npy_write_numbers(Dtype dtype, Text bytes, FILE *stream)
+{
+    if (dtype != DTYPE_BFLOAT16) {
+        fwrite(bytes.data, 1, bytes.size, stream);
     }
-    for (size_t offset = 0; dtype != array->dtype && offset < array->bytes.size; offset += 2) {
-        fwrite((char[]){0, 0, array->bytes.data[offset], array->bytes.data[offset + 1]}, 1,
-               sizeof(float), stream);
+    for (size_t offset = 0; dtype == DTYPE_BFLOAT16 && offset < bytes.size; offset += 2) {
+        fwrite((char[]){0, 0, bytes.data[offset], bytes.data[offset + 1]}, 1, sizeof(float),
+               stream);
     }
 }

@@ -11,6 +11,56 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A larger output is fetched in parts, so that nobody holds all of it in a message. */
+#define LARGEST_IN_REPLY (256 * MIB)
+#define PART_SIZE (16 * MIB)
+
+/* What follows the @, or NULL for a file. */
+static const char *array_name_in(const char *word, Text *parameter)
+{
+    const char *place;
+    *parameter = split_name(word, &place);
+    return place[0] == '@' ? place + 1 : NULL;
+}
+
+static size_t count_arrays(const Words *words)
+{
+    size_t count = 0;
+    for (size_t index = 0; index < words->count; index++) {
+        count += array_name_in(words->items[index], &(Text){0}) != NULL;
+    }
+    return count;
+}
+
+bool destinations_have_arrays(const Words *words)
+{
+    return count_arrays(words) > 0;
+}
+
+bool destinations_add_fields(const Words *words, Container *fields, Error *error)
+{
+    size_t arrays = count_arrays(words);
+    if (words->count > arrays) {
+        encode_uint(map_entry(fields, "keep_over"), LARGEST_IN_REPLY);
+    }
+    if (arrays > 0) {
+        encode_map_of(map_entry(fields, "store"), arrays);
+    }
+    for (size_t index = 0; index < words->count; index++) {
+        Text parameter;
+        const char *name = array_name_in(words->items[index], &parameter);
+        if (name && parameter.size == 0 && arrays > 1) {
+            return FAIL(error, ERROR_BAD_ARGUMENT,
+                        "say which output goes to @%s, as in -o NAME=@%s", name, name);
+        }
+        if (name) {
+            encode_text(fields->out, parameter);
+            encode_string(fields->out, name);
+        }
+    }
+    return true;
+}
+
 static bool refuse_writing(const Destination *destination, Error *error)
 {
     return FAIL(error, ERROR_BAD_ARGUMENT, "cannot write %s: %s", destination->path,
@@ -61,9 +111,12 @@ bool destinations_read(Destinations *destinations, const Words *words, Error *er
     if (!destinations->items) {
         return FAIL(error, ERROR_OUT_OF_MEMORY, "out of memory");
     }
-    for (; destinations->count < words->count; destinations->count++) {
-        Destination *destination = &destinations->items[destinations->count];
-        destination->name = split_name(words->items[destinations->count], &destination->path);
+    for (size_t index = 0; index < words->count; index++) {
+        if (array_name_in(words->items[index], &(Text){0})) {
+            continue;
+        }
+        Destination *destination = &destinations->items[destinations->count++];
+        destination->name = split_name(words->items[index], &destination->path);
         if (!read_format(destination, error) || !check_place(destination, error)) {
             return false;
         }
@@ -78,10 +131,9 @@ bool destinations_read(Destinations *destinations, const Words *words, Error *er
 }
 
 /* Without a name it is the only output, or else the only one that started as zeros. */
-static bool choose_output(Destination *destination, const Object *result, Error *error)
+static bool choose_output(Destination *destination, const Object *outputs, const Object *created,
+                          Error *error)
 {
-    const Object *outputs = object_get(result, "outputs");
-    const Object *created = object_get(result, "created");
     if (destination->name.size == 0 && object_count(created) == 1) {
         destination->name = object_text(object_at(created, 0));
     }
@@ -127,34 +179,83 @@ static FILE *open_temporary(Destination *destination)
     return fdopen(descriptor, "wb");
 }
 
-static bool write_contents(Destination *destination, Error *error)
+static void write_numbers(const Destination *destination, Dtype dtype, Text bytes, FILE *stream)
 {
-    TypedArray array = {0};
-    if (destination->format != FORMAT_JSON && !object_as_array(destination->output, &array)) {
-        return FAIL(error, ERROR_BAD_ARGUMENT,
+    npy_write_numbers(destination->format == FORMAT_NPY ? dtype : DTYPE_RAW, bytes, stream);
+}
+
+/* On a session of its own, since the reply that names the array is still in use. */
+static bool fetch_numbers(const Destination *destination, const TypedArray *array, FILE *stream,
+                          Session *session)
+{
+    Session fetching = {.client = session->client};
+    uint64_t size = shape_count(&array->shape) * dtype_size(array->dtype);
+    for (uint64_t done = 0; done < size && !fetching.error.code && !ferror(stream);
+         done += PART_SIZE) {
+        Container fields = session_begin(&fetching);
+        encode_object(map_entry(&fields, "id"), object_get(destination->output, "id"));
+        encode_uint(map_entry(&fields, "offset"), done);
+        encode_uint(map_entry(&fields, "size"), smaller(size - done, PART_SIZE));
+        write_numbers(destination, array->dtype,
+                      object_text(object_get(session_call(&fetching, "array_read"), "data")),
+                      stream);
+    }
+    message_free(&fetching.reply);
+    session->error = fetching.error;
+    return !session->error.code;
+}
+
+/* The bytes of one that was kept stay empty. */
+static bool describe_output(const Destination *destination, TypedArray *array, Error *error)
+{
+    const Object *output = destination->output;
+    bool is_json = destination->format == FORMAT_JSON;
+    if (!output_is_kept(output)) {
+        return is_json || object_as_array(output, array) ||
+               FAIL(error, ERROR_BAD_ARGUMENT,
                     "'%.*s' holds structs, which can be written only as .json",
                     TEXT_ARGS(destination->name));
+    }
+    if (is_json) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "'%.*s' is too large for JSON; write it as .npy",
+                    TEXT_ARGS(destination->name));
+    }
+    return decode_dtype(object_get(output, "type"), &array->dtype, error) &&
+           decode_shape(object_get(output, "shape"), array->dtype, &array->shape, error);
+}
+
+static bool write_contents(Destination *destination, Session *session)
+{
+    Error *error = &session->error;
+    TypedArray array = {0};
+    if (!describe_output(destination, &array, error)) {
+        return false;
     }
     FILE *stream = is_special_file(destination->path) ? fopen(destination->path, "wb")
                                                       : open_temporary(destination);
     if (!stream) {
         return refuse_writing(destination, error);
     }
+    if (destination->format == FORMAT_NPY) {
+        npy_write_header(&array, stream);
+    }
     if (destination->format == FORMAT_JSON) {
         json_write(destination->output, stream);
         fputc('\n', stream);
-    } else if (destination->format == FORMAT_NPY) {
-        npy_write(&array, stream);
+    } else if (output_is_kept(destination->output)) {
+        fetch_numbers(destination, &array, stream, session);
     } else {
-        fwrite(array.bytes.data, 1, array.bytes.size, stream);
+        write_numbers(destination, array.dtype, array.bytes, stream);
     }
-    bool is_written =
-        (fflush(stream) == 0 && !ferror(stream)) || refuse_writing(destination, error);
+    bool is_written = !error->code && ((fflush(stream) == 0 && !ferror(stream)) ||
+                                       refuse_writing(destination, error));
     return (fclose(stream) == 0 || refuse_writing(destination, error)) && is_written;
 }
 
-bool destinations_write(Destinations *destinations, const Object *result, Error *error)
+bool destinations_write(Destinations *destinations, const Object *outputs, const Object *created,
+                        Session *session)
 {
+    Error *error = &session->error;
     /* Ctrl-C waits until no temporary file is left. */
     sigset_t interruptions;
     sigset_t before;
@@ -165,8 +266,8 @@ bool destinations_write(Destinations *destinations, const Object *result, Error 
     signal(SIGXFSZ, SIG_IGN);
     bool sound = true;
     for (size_t index = 0; sound && index < destinations->count; index++) {
-        sound = choose_output(&destinations->items[index], result, error) &&
-                write_contents(&destinations->items[index], error);
+        sound = choose_output(&destinations->items[index], outputs, created, error) &&
+                write_contents(&destinations->items[index], session);
     }
     for (size_t index = 0; index < destinations->count; index++) {
         const Destination *destination = &destinations->items[index];

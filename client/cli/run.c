@@ -1,8 +1,8 @@
-#include "client/cli/session.h"
+/* The commands `run`, `submit`, `wait` and `cancel`. */
+#include "client/cli/run.h"
 
 #include "client/cli/json.h"
-#include "client/cli/outputs.h"
-#include "client/cli/print.h"
+#include "client/cli/result.h"
 #include "client/cli/values.h"
 
 #include <inttypes.h>
@@ -21,7 +21,7 @@ static bool add_values(Session *session, bool named, Buffer *out)
         if (named) {
             encode_text(out, name);
         }
-        if (!value_to_packed(value, out, &session->error)) {
+        if (!value_to_packed(session, value, out)) {
             return false;
         }
     }
@@ -57,127 +57,102 @@ static bool add_timeout(Session *session, Container *fields)
                 "--timeout takes a number of seconds, not '%s'", word);
 }
 
+bool run_add_job_fields(Session *session, Container *fields)
+{
+    encode_string(map_entry(fields, "priority"), option_value(&session->options, OPTION_PRIORITY));
+    session_add_flag(session, OPTION_CHECK, "check", fields);
+    session_add_flag(session, OPTION_ACCEPT_DAMAGE, "accept_damage", fields);
+    return add_timeout(session, fields) &&
+           session_add_count(session, OPTION_REPEAT, "repeat", fields) &&
+           destinations_add_fields(&session->options.values[OPTION_OUTPUT], fields,
+                                   &session->error);
+}
+
 /* The files are read before anything is sent, so that a mistake in one starts no daemon. */
-static bool write_request(Session *session)
+static bool write_run(Session *session)
 {
     Container fields = session_begin(session);
     encode_string(map_entry(&fields, "kernel"), session->operands.items[0]);
-    encode_string(map_entry(&fields, "priority"), option_value(&session->options, OPTION_PRIORITY));
     return add_extents(session, OPTION_THREADS, "threads", &fields) &&
            add_extents(session, OPTION_GROUPS, "groups", &fields) &&
            add_extents(session, OPTION_GROUP_SIZE, "group_size", &fields) &&
-           add_timeout(session, &fields) &&
-           session_add_count(session, OPTION_REPEAT, "repeat", &fields) &&
+           run_add_job_fields(session, &fields) &&
            add_values(session, false, map_entry(&fields, "args")) &&
            add_values(session, true, map_entry(&fields, "named_args")) &&
            session_add_build_fields(session, option_value(&session->options, OPTION_FILE), &fields);
 }
 
-/* An output that went to a file is under "files" instead. */
-static void print_outputs_as_json(const Object *outputs, const Destinations *destinations,
-                                  bool of_files)
+static bool submit(Session *session)
 {
-    const char *separator = "";
-    printf("\"%s\": {", of_files ? "files" : "outputs");
-    for (size_t index = 0; index < object_count(outputs); index++) {
-        const msgpack_object_kv *entry = &outputs->via.map.ptr[index];
-        const char *path = destinations_path_of(destinations, &entry->val);
-        if (of_files != (path != NULL)) {
-            continue;
-        }
-        fputs(separator, stdout);
-        json_write(&entry->key, stdout);
-        fputs(": ", stdout);
-        if (path) {
-            json_write_text(text_of(path), stdout);
-        } else {
-            json_write(&entry->val, stdout);
-        }
-        separator = ", ";
+    const Object *result = session_call(session, "submit");
+    if (result && session->as_json) {
+        json_print(result);
+    } else if (result) {
+        printf("%" PRIu64 "\n", object_uint(object_get(result, "job")));
     }
-    fputs(of_files ? "}}\n" : "}, ", stdout);
+    return result != NULL;
 }
 
-static void print_as_json(const Object *result, const Destinations *destinations)
+bool run_job(Session *session, const char *method, bool (*write_request)(Session *session))
 {
-    fputc('{', stdout);
-    for (size_t index = 0; index < object_count(result); index++) {
-        const msgpack_object_kv *entry = &result->via.map.ptr[index];
-        if (!text_is(object_text(&entry->key), "outputs")) {
-            json_write(&entry->key, stdout);
-            fputs(": ", stdout);
-            json_write(&entry->val, stdout);
-            fputs(", ", stdout);
-        }
-    }
-    print_outputs_as_json(object_get(result, "outputs"), destinations, false);
-    print_outputs_as_json(object_get(result, "outputs"), destinations, true);
-}
-
-/* A single output is printed bare, so that it can be piped into the next metalctl. */
-static void print_outputs(const Object *outputs, const Destinations *destinations)
-{
-    for (size_t index = 0; index < object_count(outputs); index++) {
-        const msgpack_object_kv *entry = &outputs->via.map.ptr[index];
-        TypedArray array;
-        if (destinations_path_of(destinations, &entry->val)) {
-            continue;
-        }
-        if (object_count(outputs) > 1) {
-            print_safely(stdout, "%.*s:\n", TEXT_ARGS(object_text(&entry->key)));
-        }
-        if (object_as_array(&entry->val, &array)) {
-            print_array(&array);
-        } else {
-            json_print(&entry->val);
-        }
-    }
-}
-
-static void print_summary(const Object *result)
-{
-    fflush(stdout);
-    print_safely(stderr, "job %" PRIu64 " on %.*s: threads %s, group %s, ran %s",
-                 object_uint(object_get(result, "job")),
-                 TEXT_ARGS(object_text(object_get(result, "device"))),
-                 extents_text(object_get(result, "threads")).text,
-                 extents_text(object_get(result, "group_size")).text,
-                 duration_text(larger(object_uint(object_get(result, "run_ns")), 1)).text);
-    if (object_is_true(object_get(result, "compiled"))) {
-        fprintf(stderr, ", compiled in %s",
-                duration_text(object_uint(object_get(result, "compile_ns"))).text);
-    }
-    fputc('\n', stderr);
-}
-
-static void print_result(const Session *session, const Object *result,
-                         const Destinations *destinations)
-{
-    const Object *warnings = object_get(result, "warnings");
-    for (size_t index = 0; index < object_count(warnings); index++) {
-        print_safely(stderr, "metalctl: warning: %.*s\n",
-                     TEXT_ARGS(object_text(object_at(warnings, index))));
-    }
-    if (session->as_json) {
-        print_as_json(result, destinations);
-    } else {
-        print_outputs(object_get(result, "outputs"), destinations);
-        print_summary(result);
-    }
+    Destinations destinations;
+    bool is_done = destinations_read(&destinations, &session->options.values[OPTION_OUTPUT],
+                                     &session->error) &&
+                   (!session->is_detached || destinations.count == 0 ||
+                    FAIL(&session->error, ERROR_BAD_ARGUMENT,
+                         "a submitted job writes no file; give '-o %s' to 'metalctl wait'",
+                         destinations.items[0].path)) &&
+                   write_request(session) &&
+                   (session->is_detached ? submit(session)
+                                         : result_fetch_and_show(session, method, &destinations));
+    free(destinations.items);
+    return is_done;
 }
 
 bool command_run(Session *session)
 {
-    Destinations destinations;
-    const Object *result = destinations_read(&destinations, &session->options.values[OPTION_OUTPUT],
-                                             &session->error) &&
-                                   write_request(session)
-                               ? session_call(session, "run")
-                               : NULL;
-    bool is_done = result && destinations_write(&destinations, result, &session->error);
-    if (is_done) {
-        print_result(session, result, &destinations);
+    return run_job(session, "run", write_run);
+}
+
+bool command_submit(Session *session)
+{
+    session->is_detached = true;
+    return command_run(session);
+}
+
+static bool write_job_number(Session *session)
+{
+    uint64_t number;
+    if (!text_to_uint(text_of(session->operands.items[0]), &number)) {
+        return FAIL(&session->error, ERROR_BAD_ARGUMENT,
+                    "a job is given by its number, not as '%s'", session->operands.items[0]);
     }
-    free(destinations.items);
-    return is_done;
+    Container fields = session_begin(session);
+    encode_uint(map_entry(&fields, "job"), number);
+    return true;
+}
+
+bool command_wait(Session *session)
+{
+    if (destinations_have_arrays(&session->options.values[OPTION_OUTPUT])) {
+        return FAIL(
+            &session->error, ERROR_BAD_ARGUMENT,
+            "an output goes to a named array when the job runs; give that -o to 'metalctl submit'");
+    }
+    return run_job(session, "wait", write_job_number);
+}
+
+bool command_cancel(Session *session)
+{
+    const Object *result = write_job_number(session) ? session_call(session, "cancel") : NULL;
+    if (result && session->as_json) {
+        json_print(result);
+    } else if (result) {
+        printf("Cancelled job %" PRIu64 ".%s\n", object_uint(object_get(result, "job")),
+               object_is_true(object_get(result, "was_running"))
+                   ? " It keeps the device until it ends or times out, and may still change its "
+                     "arrays."
+                   : "");
+    }
+    return result != NULL;
 }

@@ -78,6 +78,22 @@ static void print_outcome(const Service *service, Text action, size_t file_count
     }
 }
 
+/* The manager ends a running daemon with a signal, which that cannot refuse. */
+static bool check_nothing_is_lost(Session *session, const Service *service, Text action)
+{
+    if (text_is(action, "print") || option_value(&session->options, OPTION_FORCE) ||
+        !service_daemon_is_running(&service->paths)) {
+        return true;
+    }
+    session->may_start_daemon = false;
+    size_t count = object_count(session_call(session, "arrays"));
+    error_clear(&session->error);
+    return count == 0 ||
+           FAIL(&session->error, ERROR_BAD_ARGUMENT,
+                "this stops the daemon, and drops the named arrays that 'metalctl arrays' lists; "
+                "save them with 'metalctl get', or give --force");
+}
+
 static bool carry_out(Session *session, Service *service, Text action)
 {
     bool concerns_files = true;
@@ -106,6 +122,7 @@ bool command_service(Session *session)
     const Manager *manager = choose_manager(&session->options, &session->error);
     const char *user_name = option_value(&session->options, OPTION_USER);
     bool is_done = manager && service_plan(&service, manager, user_name, &session->error) &&
+                   check_nothing_is_lost(session, &service, action) &&
                    carry_out(session, &service, action);
     service_free(&service);
     return is_done;

@@ -43,7 +43,10 @@ static bool ask(const Paths *paths, const char *method, int seconds, Error *erro
     }
     Buffer request = {0};
     encode_request_head(&request, 1, method);
-    encode_map_of(&request, 0);
+    Container fields = encode_map(&request);
+    if (strcmp(method, "stop") == 0) {
+        encode_bool(map_entry(&fields, "force"), true);
+    }
     /* If this fails, the reply or its absence tells why. */
     socket_send_all(socket, request.data, request.size, -1);
     bool is_answered = read_reply(socket, seconds, error);

@@ -3,19 +3,19 @@
 #include "client/cli/json.h"
 #include "proto/paths.h"
 
-static bool fail_as_library_did(Session *session)
+bool session_fail_as_library_did(Session *session)
 {
     return FAIL(&session->error, (ErrorCode)metald_error(), "%s", metald_error_message());
 }
 
-static bool connect_once(Session *session)
+bool session_connect(Session *session)
 {
     if (!session->client) {
         session->client = metald_connect(
             &(metald_options){.size = sizeof(metald_options),
                               .flags = session->may_start_daemon ? 0 : METALD_NO_START});
     }
-    return session->client || fail_as_library_did(session);
+    return session->client || session_fail_as_library_did(session);
 }
 
 Container session_begin(Session *session)
@@ -34,10 +34,10 @@ const Object *session_call(Session *session, const char *method)
             &session->error, ERROR_LIMIT,
             "the request is too large: an array in it must be under 4 GiB, and fit in memory");
     }
-    bool is_answered = !session->error.code && connect_once(session) &&
+    bool is_answered = !session->error.code && session_connect(session) &&
                        (metald_request(session->client, method, session->fields.data,
                                        session->fields.size, &result, &size) == METALD_OK ||
-                        fail_as_library_did(session));
+                        session_fail_as_library_did(session));
     buffer_free(&session->fields);
     buffer_append(&session->reply.frame, result, size);
     return is_answered && message_decode(&session->reply, &session->error) ? &session->reply.root
@@ -80,25 +80,38 @@ static bool add_constants(Session *session, Container *fields)
     return true;
 }
 
-static bool add_library(Session *session, const char *path, Container *fields)
+bool session_add_library(Session *session, const char *path, Container *fields)
 {
     metald_build_options build = {.size = sizeof build,
                                   .include_folders = session->options.values[OPTION_INCLUDE].items};
-    if (!connect_once(session)) {
+    if (!session_connect(session)) {
         return false;
     }
     const metald_library *library = metald_load_file(session->client, path, &build);
     encode_string(map_entry(fields, "library"), metald_library_id(library));
-    return library || fail_as_library_did(session);
+    return library || session_fail_as_library_did(session);
+}
+
+void session_add_device(const Session *session, Container *fields)
+{
+    const char *device = option_value(&session->options, OPTION_DEVICE);
+    encode_string(map_entry(fields, "device"),
+                  device ? device : environment_value("METALD_DEVICE"));
+}
+
+void session_add_flag(const Session *session, OptionName option, const char *name,
+                      Container *fields)
+{
+    if (option_value(&session->options, option)) {
+        encode_bool(map_entry(fields, name), true);
+    }
 }
 
 bool session_add_build_fields(Session *session, const char *path, Container *fields)
 {
     const Options *options = &session->options;
     const Words *defines = &options->values[OPTION_DEFINE];
-    const char *device = option_value(options, OPTION_DEVICE);
-    encode_string(map_entry(fields, "device"),
-                  device ? device : environment_value("METALD_DEVICE"));
+    session_add_device(session, fields);
     encode_string(map_entry(fields, "math"), option_value(options, OPTION_MATH));
     if (defines->count > 0) {
         encode_list_of(map_entry(fields, "defines"), defines->count);
@@ -106,7 +119,7 @@ bool session_add_build_fields(Session *session, const char *path, Container *fie
     for (size_t index = 0; index < defines->count; index++) {
         encode_string(fields->out, defines->items[index]);
     }
-    return add_constants(session, fields) && (!path || add_library(session, path, fields));
+    return add_constants(session, fields) && (!path || session_add_library(session, path, fields));
 }
 
 bool session_add_count(Session *session, OptionName option, const char *name, Container *fields)

@@ -11,11 +11,17 @@ typedef struct Session {
     Words operands; /* after the command's name */
     bool as_json;
     bool may_start_daemon;
+    bool is_detached;      /* so its data has to be in the request */
     metald_client *client; /* connected when first needed */
     Buffer fields;         /* of the next request */
     Message reply;
     Error error;
 } Session;
+
+bool session_connect(Session *session);
+
+/* Sets the error from libmetald's, and is false. */
+bool session_fail_as_library_did(Session *session);
 
 /* Starts the fields of the next request. */
 Container session_begin(Session *session);
@@ -26,11 +32,31 @@ const Object *session_call(Session *session, const char *method);
 /* Adds the fields that say what to compile and where. `path` is NULL for a built-in. */
 bool session_add_build_fields(Session *session, const char *path, Container *fields);
 
+/* Sends the file, with the includes, and adds the field `library`. */
+bool session_add_library(Session *session, const char *path, Container *fields);
+
+/* Adds `device`, from the option or else the environment. */
+void session_add_device(const Session *session, Container *fields);
+
+/* Adds true under `name` if the option was given. */
+void session_add_flag(const Session *session, OptionName option, const char *name,
+                      Container *fields);
+
 /* Reads a whole-number option, if it was given, into the field `name`. */
 bool session_add_count(Session *session, OptionName option, const char *name, Container *fields);
 
 /* The commands. Each prints its result, or returns false with the session's error set. */
 bool command_run(Session *session);
+bool command_batch(Session *session);
+bool command_submit(Session *session);
+bool command_wait(Session *session);
+bool command_cancel(Session *session);
+bool command_put(Session *session);
+bool command_get(Session *session);
+bool command_rm(Session *session);
+bool command_arrays(Session *session);
+bool command_load(Session *session);
+bool command_unload(Session *session);
 bool command_kernels(Session *session);
 bool command_compile(Session *session);
 bool command_history(Session *session);

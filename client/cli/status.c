@@ -22,7 +22,8 @@ static uint64_t number_in(const Object *map, const char *key)
 
 static void print_daemon(const Object *status)
 {
-    static const char *const paths[] = {"socket", "config", "history", "cache", "log"};
+    static const char *const paths[] = {"socket", "config", "history",
+                                        "cache",  "log",    "kernel_folder"};
     print_safely(stdout, "metald %.*s, process %" PRIu64 ", up for %s\n",
                  TEXT_ARGS(object_text(object_get(status, "version"))), number_in(status, "pid"),
                  duration_text(number_in(status, "uptime_ns")).text);
@@ -33,6 +34,8 @@ static void print_daemon(const Object *status)
     }
     table_add(&table, "clients");
     table_add_field(&table, status, "connections");
+    table_add(&table, "named arrays");
+    table_add_field(&table, status, "named_arrays");
     table_add(&table, "jobs");
     table_add(&table, "%" PRIu64 " under way, %" PRIu64 " done, %" PRIu64 " failed or cancelled",
               number_in(status, "jobs_unfinished"), number_in(status, "jobs_done"),
@@ -64,6 +67,20 @@ static void print_problem(const Object *map, const char *key, const char *lead)
     }
 }
 
+static void print_suspects(const Object *device)
+{
+    const Object *suspects = object_get(device, "suspects");
+    for (size_t index = 0; index < object_count(suspects); index++) {
+        const Object *suspect = object_at(suspects, index);
+        uint64_t held = number_in(suspect, "held_for_ns");
+        print_safely(stdout, "Recent faults of '%.*s' on %.*s: %" PRIu64 "%s%s\n",
+                     TEXT_ARGS(object_text(object_get(suspect, "kernel"))),
+                     TEXT_ARGS(object_text(object_get(device, "name"))),
+                     number_in(suspect, "recent_faults"), held ? "; its jobs are held for " : "",
+                     held ? duration_text(held).text : "");
+    }
+}
+
 bool command_status(Session *session)
 {
     const Object *status = session_call(session, "status");
@@ -75,8 +92,10 @@ bool command_status(Session *session)
         fputc('\n', stdout);
         print_devices(devices);
         print_problem(status, "history_problem", "History");
+        print_problem(status, "spool_problem", "Submitted jobs");
         for (size_t index = 0; index < object_count(devices); index++) {
             print_problem(object_at(devices, index), "last_failure", "Last failure");
+            print_suspects(object_at(devices, index));
         }
     }
     return status != NULL;
@@ -103,6 +122,8 @@ static bool wait_for_exit(Session *session, pid_t process)
 
 bool command_stop(Session *session)
 {
+    Container fields = session_begin(session);
+    session_add_flag(session, OPTION_FORCE, "force", &fields);
     const Object *result = session_call(session, "stop");
     if (!result || !wait_for_exit(session, (pid_t)number_in(result, "pid"))) {
         return false;

@@ -2,13 +2,18 @@
 
 #include "client/cli/json.h"
 #include "client/cli/npy.h"
-#include "proto/encode.h"
+#include "client/lib/array.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-/* More cannot go into one message. */
-#define LARGEST_FILE (4 * GIB)
+/* For a pipe, which has to be read into memory. */
+#define LARGEST_STREAM (64 * GIB)
+/* More goes through shared memory, where that can pass. */
+#define LARGEST_INLINE (256 * MIB)
 
 Text split_name(const char *word, const char **rest)
 {
@@ -31,66 +36,129 @@ static bool pack_zeros(Text extents, Buffer *out, Error *error)
     return true;
 }
 
-static bool pack_contents(Text contents, Buffer *out, Error *error)
+static bool pack_bound(Text digits, const char *key, Container *map)
 {
-    if (npy_has_magic(contents)) {
-        return npy_to_packed(contents, out, error);
+    uint64_t size;
+    bool is_negative = text_starts_with(digits, "-");
+    if (digits.size == 0) {
+        return true;
     }
-    if (text_trim(contents).size == 0) {
-        return FAIL(error, ERROR_BAD_ARGUMENT, "it is empty");
+    if (!text_to_uint(text_from(digits, is_negative), &size) || size > INT64_MAX) {
+        return false;
     }
-    bool is_packed = json_to_packed(contents, out, error);
-    if (!is_packed && text_starts_with(text_of(error_message(error)), "it is not")) {
+    encode_int(map_entry(map, key), is_negative ? -(int64_t)size : (int64_t)size);
+    return true;
+}
+
+bool array_reference_to_packed(const char *word, Container *map, Error *error)
+{
+    word += word[0] == '@';
+    Text name = {word, strcspn(word, "[")};
+    encode_text(map_entry(map, "name"), name);
+    Text slice = text_of(word + name.size);
+    size_t colon = text_find(slice, ":");
+    return slice.size == 0 ||
+           (colon != SIZE_MAX && slice.data[slice.size - 1] == ']' &&
+            pack_bound(text_trim((Text){slice.data + 1, colon - 1}), "from", map) &&
+            pack_bound(text_trim((Text){slice.data + colon + 1, slice.size - colon - 2}), "to",
+                       map)) ||
+           FAIL(error, ERROR_BAD_ARGUMENT, "a slice is along the first axis, as in @%.*s[10:20]",
+                TEXT_ARGS(name));
+}
+
+static void pack_numbers(Session *session, const NpyFile *file, Buffer *out)
+{
+    const TypedArray *array = &file->array;
+    bool is_large = array->bytes.size > LARGEST_INLINE && !session->is_detached;
+    metald_array *carrier =
+        is_large && session_connect(session)
+            ? metald_array_shared(session->client, METALD_RAW, METALD_SHAPE(array->bytes.size))
+            : NULL;
+    if (carrier) {
+        npy_copy_numbers(file, metald_array_data(carrier));
+        array_encode_as_data(carrier, array->dtype, &array->shape, out);
+    } else if (is_large && metald_error() != METALD_BAD_REQUEST) {
+        session_fail_as_library_did(session);
+    } else {
+        char *room = encode_array_room(out, array->dtype, &array->shape);
+        if (room) {
+            npy_copy_numbers(file, room);
+        }
+    }
+}
+
+static void pack_contents(Session *session, Text contents, bool is_raw, Buffer *out)
+{
+    Error *error = &session->error;
+    NpyFile file = {{DTYPE_RAW, {1, {contents.size}}, contents}};
+    if (is_raw || npy_has_magic(contents)) {
+        if (is_raw || npy_read(contents, &file, error)) {
+            pack_numbers(session, &file, out);
+        }
+    } else if (text_trim(contents).size == 0) {
+        error_set(error, ERROR_BAD_ARGUMENT, "it is empty");
+    } else if (!json_to_packed(contents, out, error) &&
+               text_starts_with(text_of(error_message(error)), "it is not")) {
         buffer_append_text(&error->message,
                            "; a file must be .npy or JSON, or be given as raw:FILE");
     }
-    return is_packed;
 }
 
-static bool pack_file(const char *path, bool is_raw, Buffer *out, Error *error)
+/* A large file is mapped, so that it is not in memory twice. */
+static void pack_file(Session *session, const char *path, bool is_raw, Buffer *out)
 {
+    bool is_input = strcmp(path, "-") == 0;
+    int descriptor = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status = {0};
+    bool is_large = !is_input && descriptor >= 0 && fstat(descriptor, &status) == 0 &&
+                    (uint64_t)status.st_size > LARGEST_INLINE;
+    size_t size = (size_t)status.st_size;
+    char *mapped = is_large ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : MAP_FAILED;
     Buffer contents = {0};
-    bool is_read = strcmp(path, "-") == 0
-                       ? buffer_read_descriptor(&contents, STDIN_FILENO, LARGEST_FILE)
-                       : buffer_read_file(&contents, path, LARGEST_FILE);
-    if (!is_read) {
-        error_set(error, ERROR_BAD_ARGUMENT, "cannot read it: %s", strerror(errno));
-    } else if (is_raw) {
-        encode_bytes(out, contents.data, contents.size);
+    if (mapped != MAP_FAILED) {
+        pack_contents(session, (Text){mapped, size}, is_raw, out);
+        munmap(mapped, size);
+    } else if (descriptor >= 0 && buffer_read_descriptor(&contents, descriptor, LARGEST_STREAM)) {
+        pack_contents(session, text_of_buffer(&contents), is_raw, out);
     } else {
-        pack_contents(text_of_buffer(&contents), out, error);
+        error_set(&session->error, ERROR_BAD_ARGUMENT, "cannot read it: %s", strerror(errno));
     }
     buffer_free(&contents);
-    return !error->code;
+    if (!is_input && descriptor >= 0) {
+        close(descriptor);
+    }
 }
 
 /* A number is itself even if a file has that name; "1.npy" is not JSON, and so is a file. */
-static bool pack_literal_or_file(const char *word, Buffer *out, Error *error)
+static void pack_literal_or_file(Session *session, const char *word, Buffer *out)
 {
     size_t start = out->size;
-    if (json_to_packed(text_of(word), out, error)) {
-        return true;
-    }
     bool looks_like_json = word[strspn(word, "0123456789.eE+-")] == '\0' || strchr("[{\"", word[0]);
-    if (looks_like_json && access(word, F_OK) != 0) {
-        return false;
+    if (json_to_packed(text_of(word), out, &session->error) ||
+        (looks_like_json && access(word, F_OK) != 0)) {
+        return;
     }
-    error_clear(error);
+    error_clear(&session->error);
     buffer_truncate(out, start);
-    return pack_file(word, false, out, error);
+    pack_file(session, word, false, out);
 }
 
-bool value_to_packed(const char *word, Buffer *out, Error *error)
+bool value_to_packed(Session *session, const char *word, Buffer *out)
 {
+    Error *error = &session->error;
     Text text = text_of(word);
     if (text_starts_with(text, "zeros:")) {
         pack_zeros(text_from(text, strlen("zeros:")), out, error);
     } else if (text_starts_with(text, "raw:")) {
-        pack_file(word + strlen("raw:"), true, out, error);
+        pack_file(session, word + strlen("raw:"), true, out);
+    } else if (text_starts_with(text, "@")) {
+        Container map = encode_map(out);
+        encode_string(map_entry(&map, "kind"), "array");
+        array_reference_to_packed(word, &map, error);
     } else if (text_is(text, "-")) {
-        pack_file(word, false, out, error);
+        pack_file(session, word, false, out);
     } else {
-        pack_literal_or_file(word, out, error);
+        pack_literal_or_file(session, word, out);
     }
     if (error->code) {
         error_prefix(error, "'%.200s%s': ", word, text.size > 200 ? "..." : "");

@@ -118,7 +118,8 @@ typedef struct metald_options {
 /* Connects, and starts a daemon if none runs and no socket was named. `options` may be NULL. */
 metald_client *metald_connect(const metald_options *options);
 
-/* Cancels the client's queued jobs and frees everything that belongs to it. */
+/* Cancels the client's jobs, except those that it has detached, and frees everything that belongs
+ * to it. */
 void metald_disconnect(metald_client *client);
 
 /* ---- Libraries of kernels ---- */
@@ -140,6 +141,18 @@ metald_library *metald_load_source(metald_client *client, const char *source,
                                    const metald_build_options *options);
 void metald_library_free(metald_library *library);
 
+/* Named libraries are there for every program, also after the daemon has been restarted.
+ * Registering replaces one of that name, and takes the options' folders and macros. Each job gets
+ * the version that there is when it is submitted. */
+metald_status metald_register_file(metald_client *client, const char *name, const char *path,
+                                   const metald_build_options *options);
+metald_status metald_register_source(metald_client *client, const char *name, const char *source,
+                                     const metald_build_options *options);
+metald_status metald_unregister(metald_client *client, const char *name);
+/* Also for NAME.metal in the kernel folder. One that is missing shows when a job is run. */
+metald_library *metald_library_open(metald_client *client, const char *name,
+                                    const metald_build_options *options);
+
 /* The protocol's name for the library, for metald_request. */
 const char *metald_library_id(const metald_library *library);
 
@@ -151,16 +164,32 @@ metald_array *metald_array_shared(metald_client *client, metald_dtype dtype, met
 /* Memory that stays on the client's device between jobs. Starts as zeros. */
 metald_array *metald_array_resident(metald_client *client, metald_dtype dtype, metald_shape shape);
 
+/* A resident array that every program can use, until it is removed or the daemon stops. `put` takes
+ * the name from any array that had it; NULL `data` means zeros. The handle means whichever array
+ * has the name each time that it is used, and freeing it leaves the array. */
+metald_array *metald_array_put(metald_client *client, const char *name, metald_dtype dtype,
+                               metald_shape shape, const void *data);
+metald_array *metald_array_open(metald_client *client, const char *name);
+metald_status metald_array_remove(metald_client *client, const char *name);
+
 /* Jobs that were already submitted keep the memory until they end. */
 void metald_array_free(metald_array *array);
 
+/* For a named array, as it was when it was last opened, read or mapped. */
 size_t metald_array_size(const metald_array *array); /* in bytes */
+metald_dtype metald_array_dtype(const metald_array *array);
+metald_shape metald_array_shape(const metald_array *array);
+
+/* Reading or mapping what an interrupted job was writing fails with METALD_INTERRUPTED. After this
+ * it gives whatever is there. Jobs have the flag METALD_ACCEPT_DAMAGE instead. */
+void metald_array_accept_damage(metald_array *array);
 
 /* A shared array's memory, or a mapped resident array's. Otherwise it fails. */
 void *metald_array_data(metald_array *array);
 
 /* Shows a resident array to the program, after the jobs submitted before. Changes count if
- * `writable`, from metald_array_unmap on. No job can use the array in between. */
+ * `writable`, from metald_array_unmap on. Its own jobs cannot use the array in
+ * between, and if it is writable, those of other programs wait. */
 void *metald_array_map(metald_array *array, bool writable);
 metald_status metald_array_unmap(metald_array *array);
 
@@ -194,12 +223,19 @@ metald_status metald_bind_inout(metald_job *job, const char *parameter, metald_d
 /* Used in place. The raw form passes the array's bytes, whatever the parameter's type. */
 metald_status metald_bind_array(metald_job *job, const char *parameter, metald_array *array);
 metald_status metald_bind_array_raw(metald_job *job, const char *parameter, metald_array *array);
+/* A resident array from `from` up to `to` along its first axis. */
+metald_status metald_bind_slice(metald_job *job, const char *parameter, metald_array *array,
+                                size_t from, size_t to);
+
 /* A number of whichever type the parameter has, or a [[threadgroup(n)]] parameter's length. */
 metald_status metald_bind_int(metald_job *job, const char *parameter, int64_t value);
 metald_status metald_bind_float(metald_job *job, const char *parameter, double value);
 /* Any value of the protocol, such as a map for a struct, as MessagePack. It is copied. */
 metald_status metald_bind_packed(metald_job *job, const char *parameter, const void *value,
                                  size_t size);
+
+/* The output becomes the named array `name`, instead of coming back. */
+metald_status metald_store_output(metald_job *job, const char *parameter, const char *name);
 
 /* Exactly this many threads, or this many whole groups; the later call wins. Unused axes are 1.
  * With neither, there is one thread per element of the arrays. */
@@ -218,6 +254,36 @@ metald_status metald_set_device(metald_job *job, const char *device);
 metald_status metald_set_timeout(metald_job *job, double seconds); /* on running time alone */
 metald_status metald_set_repeat(metald_job *job, uint32_t count);  /* dispatches in one job */
 
+#define METALD_CHECK 1U         /* a flag: run on the CPU, and fail at an access out of bounds */
+#define METALD_ACCEPT_DAMAGE 2U /* a flag: read arrays that an interrupted job was writing */
+metald_status metald_set_flags(metald_job *job, uint64_t flags);
+
+/* ---- Command lists: many kernels as one job ---- */
+
+/*
+ * A list is a job whose parameters are its arrays: give them names and values with the functions
+ * above. Those that come from the program's memory stay on the device for all its steps.
+ * metald_set_repeat is the number of its rounds.
+ */
+metald_job *metald_list(metald_client *client);
+
+/* An array that starts as zeros and never leaves the device. */
+metald_status metald_list_temporary(metald_job *list, const char *name, metald_dtype dtype,
+                                    metald_shape shape);
+
+/* For a step: one of the list's arrays, or METALD_STEP for the number of the round, from 0. */
+#define METALD_STEP "$step"
+metald_status metald_bind_listed(metald_job *step, const char *parameter, const char *name);
+
+/* Copies the job's kernel, arguments and grid, as they are now, to the end of each round, or of
+ * what is run once before the rounds. The job can then be changed or freed. */
+metald_status metald_list_add(metald_job *list, const metald_job *step);
+metald_status metald_list_add_setup(metald_job *list, const metald_job *step);
+
+/* After each round, each of these two to four arrays has what the next had, and the last what the
+ * first had. `names` ends with NULL. */
+metald_status metald_list_swap(metald_job *list, const char *const *names);
+
 /* ---- Running ---- */
 
 /* Submits the job and waits for it. */
@@ -228,6 +294,19 @@ metald_status metald_submit(metald_job *job);
 
 /* Waits until the job has ended, and returns how it ended. */
 metald_status metald_wait(metald_job *job);
+
+/* A job that waits is dropped, and one on the device runs on unheeded. Either then ends with
+ * METALD_CANCELLED. It is METALD_BAD_ARGUMENT to cancel one that has ended. */
+metald_status metald_cancel(metald_job *job);
+metald_status metald_cancel_number(metald_client *client, uint64_t number);
+
+/* Hands the job to the daemon, which has it on disk when this returns, and runs it even if the
+ * program or the daemon ends. */
+metald_status metald_detach(metald_job *job, uint64_t *number);
+
+/* Stands for a detached job, of any program: running it waits for that one. It takes only outputs.
+ */
+metald_job *metald_attach(metald_client *client, uint64_t number);
 
 /*
  * For event loops. metald_next_finished never blocks: it returns, once each, the jobs that have

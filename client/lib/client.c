@@ -223,7 +223,8 @@ void client_abandon(metald_client *client, Exchange *exchange)
     *exchange = (Exchange){.on_answer = exchange->on_answer, .descriptor = -1};
 }
 
-void *client_new_owned(metald_client *client, size_t size, void (*free_owned)(Owned *owned))
+void *client_new_owned(metald_client *client, size_t size, void (*free_owned)(Owned *owned),
+                       bool is_job)
 {
     Owned *owned = calloc(1, size);
     if (!owned) {
@@ -231,7 +232,7 @@ void *client_new_owned(metald_client *client, size_t size, void (*free_owned)(Ow
         return NULL;
     }
     owned->free = free_owned;
-    list_append(&client->owned, &owned->node);
+    list_insert_before(&client->owned, is_job ? NULL : client->owned.first, &owned->node);
     return owned;
 }
 
@@ -338,9 +339,10 @@ void metald_disconnect(metald_client *client)
     }
     /* The daemon frees what a closed connection held, so nothing more is sent. */
     error_set(&client->broken, ERROR_NO_DAEMON, "the client has disconnected");
+    /* Jobs are at the end, so they go before the libraries that they count on. */
     while (client->owned.last) {
-        Owned *newest = LIST_ITEM(client->owned.last, Owned, node);
-        client_free_owned(client, newest);
+        Owned *last = LIST_ITEM(client->owned.last, Owned, node);
+        client_free_owned(client, last);
     }
     client_abandon(client, &client->last_call);
     if (client->socket >= 0) {

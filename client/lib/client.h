@@ -66,7 +66,8 @@ void client_send_and_forget(metald_client *client);
 void client_abandon(metald_client *client, Exchange *exchange);
 
 /* A zeroed object that starts with an Owned, or NULL, which is reported. */
-void *client_new_owned(metald_client *client, size_t size, void (*free_owned)(Owned *owned));
+void *client_new_owned(metald_client *client, size_t size, void (*free_owned)(Owned *owned),
+                       bool is_job);
 void client_free_owned(metald_client *client, Owned *owned);
 
 /* Copies as much of a caller's growable struct as both sides know. `given` may be NULL. */

@@ -17,7 +17,9 @@ static void free_job(Owned *owned)
     job_forget_result(job);
     job_free_arguments(job);
     metald_library_free(job->library);
+    command_list_free(job->list);
     error_clear(&job->mistake);
+    buffer_free(&job->stores);
     buffer_free(&job->kernel);
     buffer_free(&job->device);
     buffer_free(&job->result_device);
@@ -39,7 +41,7 @@ static metald_job *create(metald_client *client, metald_library *library, const 
     if (!kernel) {
         report_new(ERROR_BAD_ARGUMENT, "the kernel's name is NULL");
     }
-    metald_job *job = kernel ? client_new_owned(client, sizeof *job, free_job) : NULL;
+    metald_job *job = kernel ? client_new_owned(client, sizeof *job, free_job, true) : NULL;
     if (!job) {
         return NULL;
     }
@@ -96,8 +98,13 @@ metald_status metald_submit(metald_job *job)
     }
     collect(job);
     job_forget_result(job);
-    Container fields = client_begin(job->client, "run");
-    job_encode(job, &fields);
+    if (job->attached_to) {
+        Container fields = client_begin(job->client, "wait");
+        encode_uint(map_entry(&fields, "job"), job->attached_to);
+    } else {
+        Container fields = client_begin(job->client, job->list ? "batch" : "run");
+        job_encode(job, &fields);
+    }
     client_send(job->client, &job->exchange);
     /* A job that could not be sent has been reported here, and is not handed out again. */
     if (!job->exchange.is_pending && !job->exchange.result) {
@@ -124,6 +131,61 @@ metald_status metald_run(metald_job *job)
 {
     metald_status status = metald_submit(job);
     return status == METALD_OK ? metald_wait(job) : status;
+}
+
+static metald_status cancel(metald_client *client, const char *key, uint64_t number)
+{
+    Container fields = client_begin(client, "cancel");
+    encode_uint(map_entry(&fields, key), number);
+    return client_call(client) ? METALD_OK : metald_error();
+}
+
+metald_status metald_cancel(metald_job *job)
+{
+    if (!job) {
+        return report_null("job");
+    }
+    if (!job->attached_to && !job->exchange.is_pending) {
+        return report_new(ERROR_BAD_ARGUMENT, "the job has not been submitted, or has ended");
+    }
+    return job->attached_to ? cancel(job->client, "job", job->attached_to)
+                            : cancel(job->client, "request", job->exchange.id);
+}
+
+metald_status metald_cancel_number(metald_client *client, uint64_t number)
+{
+    return client ? cancel(client, "job", number) : report_null("client");
+}
+
+metald_status metald_detach(metald_job *job, uint64_t *number)
+{
+    if (!job || !number) {
+        return report_null(job ? "place for the number" : "job");
+    }
+    if (job->mistake.code) {
+        return report_copy(&job->mistake);
+    }
+    if (job->attached_to) {
+        return report_new(ERROR_BAD_REQUEST, "the job stands for one that is detached already");
+    }
+    Container fields = client_begin(job->client, "submit");
+    job_encode(job, &fields);
+    const Object *result = client_call(job->client);
+    *number = object_uint(object_get(result, "job"));
+    return result ? METALD_OK : metald_error();
+}
+
+metald_job *metald_attach(metald_client *client, uint64_t number)
+{
+    if (number == 0) {
+        report_null("job's number");
+        return NULL;
+    }
+    metald_job *job = metald_builtin(client, "");
+    if (job) {
+        job->attached_to = number;
+    }
+    return job;
 }
 
 metald_job *metald_next_finished(metald_client *client)

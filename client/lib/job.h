@@ -26,12 +26,27 @@ typedef struct ShownOutput {
     Buffer data;
 } ShownOutput;
 
+/* MessagePack values, one after another. */
+typedef struct Entries {
+    Buffer packed;
+    size_t count;
+} Entries;
+
+typedef struct CommandList {
+    Entries setup;
+    Entries steps;
+    Entries swaps;
+    Buffer libraries; /* pointers to those of its steps, on each of which it counts */
+} CommandList;
+
 struct metald_job {
     Owned owned;
     metald_client *client;
     metald_library *library; /* NULL for a built-in */
     Buffer kernel;
-    Error mistake; /* the first that was made in setting it up */
+    CommandList *list;    /* or NULL */
+    uint64_t attached_to; /* the number of a detached job, or 0 */
+    Error mistake;        /* the first that was made in setting it up */
 
     List arguments;
     const char *grid_field; /* "threads", "groups" or NULL */
@@ -41,6 +56,8 @@ struct metald_job {
     Buffer device;
     double timeout;
     uint32_t repeat;
+    uint64_t flags;
+    Buffer stores; /* a parameter and an array, by name, for each; every name ends in a NUL */
 
     Exchange exchange;
     ListNode finished_node;
@@ -52,8 +69,19 @@ struct metald_job {
     List shown_outputs;
 };
 
-/* Adds the arguments and options to a request. */
+/* These report the error, and the job keeps its first, so that metald_run reports it again. */
+metald_status job_note_mistake(metald_job *job, Error *error);
+metald_status job_note_new_mistake(metald_job *job, ErrorCode code, const char *message);
+metald_status job_note_null(metald_job *job, const char *what);
+
+/* Takes `value.packed`. */
+metald_status job_add_argument(metald_job *job, const char *name, Argument value);
+
+/* Each adds to a request: all of it, or what a step of a list has. */
 void job_encode(const metald_job *job, Container *fields);
+void job_encode_invocation(const metald_job *job, Container *fields);
+
+void command_list_free(CommandList *list);
 void job_free_arguments(metald_job *job);
 
 /* Fills in the result, and copies outputs to where they were bound. */

@@ -1,12 +1,11 @@
-/* A job's arguments and options, and the request that they make. */
+/* A job's arguments and options. */
 #include "client/lib/job.h"
 
 #include "client/lib/array.h"
 
 #include <stdlib.h>
 
-/* The job keeps its first mistake, so that metald_run reports it. */
-static metald_status note_mistake(metald_job *job, Error *error)
+metald_status job_note_mistake(metald_job *job, Error *error)
 {
     if (error->code && !job->mistake.code) {
         error_copy(&job->mistake, error);
@@ -14,17 +13,17 @@ static metald_status note_mistake(metald_job *job, Error *error)
     return report(error);
 }
 
-static metald_status note_new_mistake(metald_job *job, ErrorCode code, const char *message)
+metald_status job_note_new_mistake(metald_job *job, ErrorCode code, const char *message)
 {
     Error error = {0};
     error_set(&error, code, "%s", message);
-    return note_mistake(job, &error);
+    return job_note_mistake(job, &error);
 }
 
-static metald_status note_null(metald_job *job, const char *what)
+metald_status job_note_null(metald_job *job, const char *what)
 {
     ErrorCode code = (ErrorCode)report_null(what);
-    return note_new_mistake(job, code, metald_error_message());
+    return job_note_new_mistake(job, code, metald_error_message());
 }
 
 static void free_argument(metald_job *job, Argument *argument)
@@ -42,9 +41,12 @@ void job_free_arguments(metald_job *job)
     }
 }
 
-/* Takes `value.packed`. */
-static metald_status add_argument(metald_job *job, const char *name, Argument value)
+metald_status job_add_argument(metald_job *job, const char *name, Argument value)
 {
+    if (job->list && !name) {
+        buffer_free(&value.packed);
+        return job_note_new_mistake(job, ERROR_BAD_ARGUMENT, "a list's array needs a name");
+    }
     Argument *argument = malloc(sizeof *argument);
     value.name = name ? strdup(name) : NULL;
     if (!argument || (name && !value.name) || value.packed.failed || job->exchange.is_pending) {
@@ -55,7 +57,7 @@ static metald_status add_argument(metald_job *job, const char *name, Argument va
             return report_new(ERROR_BAD_REQUEST,
                               "the job is running; wait for it before you change its arguments");
         }
-        return note_new_mistake(job, ERROR_OUT_OF_MEMORY, "out of memory");
+        return job_note_new_mistake(job, ERROR_OUT_OF_MEMORY, "out of memory");
     }
     LIST_EACH(node, &job->arguments) {
         Argument *earlier = LIST_ITEM(node, Argument, node);
@@ -77,15 +79,16 @@ static metald_status bind_memory(metald_job *job, const char *name, unsigned dir
     Argument argument = {.direction = direction, .dtype = (Dtype)dtype, .data = data};
     Error error = {0};
     if (!shape_from_public(dtype, shape, &argument.shape, &error)) {
-        return note_mistake(job, &error);
+        return job_note_mistake(job, &error);
     }
     if (!data && shape_count(&argument.shape) > 0) {
-        return note_new_mistake(job, ERROR_BAD_ARGUMENT, "an argument's data is NULL");
+        return job_note_new_mistake(job, ERROR_BAD_ARGUMENT, "an argument's data is NULL");
     }
     if (!name && (direction & DIRECTION_OUT)) {
-        return note_new_mistake(job, ERROR_BAD_ARGUMENT, "an output needs its parameter's name");
+        return job_note_new_mistake(job, ERROR_BAD_ARGUMENT,
+                                    "an output needs its parameter's name");
     }
-    return add_argument(job, name, argument);
+    return job_add_argument(job, name, argument);
 }
 
 metald_status metald_bind_input(metald_job *job, const char *parameter, metald_dtype dtype,
@@ -107,32 +110,42 @@ metald_status metald_bind_inout(metald_job *job, const char *parameter, metald_d
 }
 
 static metald_status bind_array(metald_job *job, const char *name, const metald_array *array,
-                                bool as_raw)
+                                bool as_raw, const size_t slice[2])
 {
     if (!job || !array) {
-        return job ? note_null(job, "array") : report_null("job");
+        return job ? job_note_null(job, "array") : report_null("job");
     }
     if (array->client != job->client) {
-        return note_new_mistake(job, ERROR_BAD_ARGUMENT, "the array belongs to another client");
+        return job_note_new_mistake(job, ERROR_BAD_ARGUMENT, "the array belongs to another client");
     }
     Argument argument = {0};
     Container map = encode_map(&argument.packed);
     encode_string(map_entry(&map, "kind"), "array");
-    encode_uint(map_entry(&map, "id"), array->id);
+    array_encode_identity(array, &map);
+    if (slice) {
+        encode_uint(map_entry(&map, "from"), slice[0]);
+        encode_uint(map_entry(&map, "to"), slice[1]);
+    }
     if (as_raw) {
         encode_bool(map_entry(&map, "raw"), true);
     }
-    return add_argument(job, name, argument);
+    return job_add_argument(job, name, argument);
 }
 
 metald_status metald_bind_array(metald_job *job, const char *parameter, metald_array *array)
 {
-    return bind_array(job, parameter, array, false);
+    return bind_array(job, parameter, array, false, NULL);
 }
 
 metald_status metald_bind_array_raw(metald_job *job, const char *parameter, metald_array *array)
 {
-    return bind_array(job, parameter, array, true);
+    return bind_array(job, parameter, array, true, NULL);
+}
+
+metald_status metald_bind_slice(metald_job *job, const char *parameter, metald_array *array,
+                                size_t from, size_t to)
+{
+    return bind_array(job, parameter, array, false, (size_t[]){from, to});
 }
 
 static metald_status bind_number(metald_job *job, const char *name, Number number)
@@ -142,7 +155,7 @@ static metald_status bind_number(metald_job *job, const char *name, Number numbe
     }
     Argument argument = {0};
     encode_number(&argument.packed, number);
-    return add_argument(job, name, argument);
+    return job_add_argument(job, name, argument);
 }
 
 metald_status metald_bind_int(metald_job *job, const char *parameter, int64_t value)
@@ -163,17 +176,43 @@ metald_status metald_bind_packed(metald_job *job, const char *parameter, const v
     }
     Error error = {0};
     if (!scanner_check_whole((Text){value, value ? size : 0}, &error)) {
-        return note_mistake(job, &error);
+        return job_note_mistake(job, &error);
     }
     Argument argument = {0};
     buffer_append(&argument.packed, value, size);
-    return add_argument(job, parameter, argument);
+    return job_add_argument(job, parameter, argument);
+}
+
+metald_status metald_store_output(metald_job *job, const char *parameter, const char *name)
+{
+    if (!job || !parameter || !name) {
+        return job ? job_note_null(job, "name of the output or of its array") : report_null("job");
+    }
+    /* A later call for the same parameter takes the place of an earlier one. */
+    Buffer *stores = &job->stores;
+    for (size_t offset = 0; offset < stores->size;) {
+        char *entry = stores->data + offset;
+        size_t size = strlen(entry) + 1;
+        size += strlen(entry + size) + 1;
+        if (strcmp(entry, parameter) == 0) {
+            memmove(entry, entry + size, stores->size - offset - size);
+            buffer_truncate(stores, stores->size - size);
+        } else {
+            offset += size;
+        }
+    }
+    buffer_printf(stores, "%s%c%s%c", parameter, '\0', name, '\0');
+    return stores->failed ? job_note_new_mistake(job, ERROR_OUT_OF_MEMORY, "out of memory")
+                          : METALD_OK;
 }
 
 static metald_status set_grid(metald_job *job, const char *field, const uint32_t extents[3])
 {
     if (!job) {
         return report_null("job");
+    }
+    if (job->list) {
+        return job_note_new_mistake(job, ERROR_BAD_REQUEST, "a list has no grid; its steps do");
     }
     job->grid_field = field;
     memcpy(job->grid, extents, sizeof job->grid);
@@ -196,8 +235,8 @@ metald_status metald_set_group_size(metald_job *job, uint32_t x, uint32_t y, uin
         return report_null("job");
     }
     if (x == 0 || y == 0 || z == 0) {
-        return note_new_mistake(job, ERROR_BAD_ARGUMENT,
-                                "a group's size is at least 1 along each axis");
+        return job_note_new_mistake(job, ERROR_BAD_ARGUMENT,
+                                    "a group's size is at least 1 along each axis");
     }
     memcpy(job->group_size, (uint32_t[]){x, y, z}, sizeof job->group_size);
     return METALD_OK;
@@ -210,7 +249,7 @@ metald_status metald_set_priority(metald_job *job, metald_priority priority)
         return report_null("job");
     }
     if (priority < METALD_PRIORITY_LOW || priority > METALD_PRIORITY_HIGH) {
-        return note_new_mistake(job, ERROR_BAD_ARGUMENT, "there is no such priority");
+        return job_note_new_mistake(job, ERROR_BAD_ARGUMENT, "there is no such priority");
     }
     job->priority = names[priority - METALD_PRIORITY_LOW];
     return METALD_OK;
@@ -223,7 +262,7 @@ metald_status metald_set_device(metald_job *job, const char *device)
     }
     buffer_truncate(&job->device, 0);
     buffer_append_text(&job->device, device ? device : "");
-    return job->device.failed ? note_new_mistake(job, ERROR_OUT_OF_MEMORY, "out of memory")
+    return job->device.failed ? job_note_new_mistake(job, ERROR_OUT_OF_MEMORY, "out of memory")
                               : METALD_OK;
 }
 
@@ -233,8 +272,8 @@ metald_status metald_set_timeout(metald_job *job, double seconds)
         return report_null("job");
     }
     if (!(seconds > 0)) {
-        return note_new_mistake(job, ERROR_BAD_ARGUMENT,
-                                "a timeout is a positive number of seconds");
+        return job_note_new_mistake(job, ERROR_BAD_ARGUMENT,
+                                    "a timeout is a positive number of seconds");
     }
     job->timeout = seconds;
     return METALD_OK;
@@ -249,73 +288,13 @@ metald_status metald_set_repeat(metald_job *job, uint32_t count)
     return METALD_OK;
 }
 
-static void encode_argument(const Argument *argument, Buffer *out)
+metald_status metald_set_flags(metald_job *job, uint64_t flags)
 {
-    if (argument->direction & DIRECTION_IN) {
-        size_t size = shape_count(&argument->shape) * dtype_size(argument->dtype);
-        char *room = encode_array_room(out, argument->dtype, &argument->shape);
-        if (room && size > 0) {
-            memcpy(room, argument->data, size);
-        }
-    } else if (argument->direction & DIRECTION_OUT) {
-        Container map = encode_map(out);
-        encode_string(map_entry(&map, "kind"), "zeros");
-        encode_string(map_entry(&map, "dtype"), dtype_name(argument->dtype));
-        encode_shape(map_entry(&map, "shape"), &argument->shape);
-    } else {
-        buffer_append(out, argument->packed.data, argument->packed.size);
+    if (!job) {
+        return report_null("job");
     }
-}
-
-static void encode_arguments(const metald_job *job, bool named, Buffer *out)
-{
-    Container container = named ? encode_map(out) : encode_list(out);
-    LIST_EACH(node, &job->arguments) {
-        const Argument *argument = LIST_ITEM(node, Argument, node);
-        if (named == (argument->name != NULL)) {
-            encode_argument(argument,
-                            named ? map_entry(&container, argument->name) : list_entry(&container));
-        }
-    }
-}
-
-/* Trailing axes of 1 are left out, so that an output which the daemon sizes gets no such axes. */
-static void encode_extents(Buffer *out, const uint32_t extents[3])
-{
-    encode_shape(out, &(Shape){extents[2] != 1   ? 3
-                               : extents[1] != 1 ? 2
-                                                 : 1,
-                               {extents[0], extents[1], extents[2]}});
-}
-
-void job_encode(const metald_job *job, Container *fields)
-{
-    const char *device = job->device.size > 0 ? buffer_text(&job->device) : job->client->device;
-    encode_string(map_entry(fields, "kernel"), buffer_text(&job->kernel));
-    if (job->library) {
-        library_encode(job->library, fields);
-    }
-    if (device) {
-        encode_string(map_entry(fields, "device"), device);
-    }
-    if (job->client->name) {
-        encode_string(map_entry(fields, "client"), job->client->name);
-    }
-    if (job->grid_field) {
-        encode_extents(map_entry(fields, job->grid_field), job->grid);
-    }
-    if (job->group_size[0]) {
-        encode_extents(map_entry(fields, "group_size"), job->group_size);
-    }
-    if (job->priority) {
-        encode_string(map_entry(fields, "priority"), job->priority);
-    }
-    if (job->timeout > 0) {
-        encode_real(map_entry(fields, "timeout"), job->timeout);
-    }
-    if (job->repeat != 1) {
-        encode_uint(map_entry(fields, "repeat"), job->repeat);
-    }
-    encode_arguments(job, false, map_entry(fields, "args"));
-    encode_arguments(job, true, map_entry(fields, "named_args"));
+    Error error = {0};
+    check_known_flags(flags, METALD_CHECK | METALD_ACCEPT_DAMAGE, &error);
+    job->flags = flags;
+    return job_note_mistake(job, &error);
 }

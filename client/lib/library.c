@@ -1,11 +1,11 @@
 #include "client/lib/library.h"
 
-#include "client/lib/includes.h"
+#include "proto/includes.h"
 
 static void free_library(Owned *owned)
 {
     metald_library *library = (metald_library *)owned;
-    if (library->id.size > 0) {
+    if (!library->is_named && library->id.size > 0) {
         Container fields = client_begin(library->client, "unload");
         encode_string(map_entry(&fields, "library"), buffer_text(&library->id));
         client_send_and_forget(library->client);
@@ -14,50 +14,70 @@ static void free_library(Owned *owned)
     buffer_free(&library->defines);
 }
 
-static metald_library *send_source(metald_client *client, const Buffer *source,
-                                   const metald_build_options *options)
+static void encode_defines(const metald_build_options *options, Buffer *out)
 {
-    Container fields = client_begin(client, "load");
-    encode_bytes(map_entry(&fields, "source"), source->data, source->size);
-    client->request.failed |= source->failed;
-    const Object *result = client_call(client);
-    metald_library *library =
-        result ? client_new_owned(client, sizeof *library, free_library) : NULL;
+    Container list = encode_list(out);
+    for (const char *const *define = options->defines; define && *define; define++) {
+        encode_string(list_entry(&list), *define);
+    }
+}
+
+static metald_library *create(metald_client *client, Text id, const metald_build_options *options)
+{
+    metald_library *library = client_new_owned(client, sizeof *library, free_library, false);
     if (!library) {
         return NULL;
     }
     library->client = client;
     library->references = 1;
     library->fast_math = options->flags & METALD_FAST_MATH;
-    buffer_printf(&library->id, "%.*s", TEXT_ARGS(object_text(object_get(result, "library"))));
+    buffer_append(&library->id, id.data, id.size);
     if (options->defines) {
-        Container list = encode_list(&library->defines);
-        for (const char *const *define = options->defines; *define; define++) {
-            encode_string(list_entry(&list), *define);
-        }
+        encode_defines(options, &library->defines);
     }
     return library;
 }
 
+static bool read_options(metald_build_options *options, const metald_build_options *given)
+{
+    Error error = {0};
+    if (read_sized_struct(options, sizeof *options, given, &error)) {
+        check_known_flags(options->flags, METALD_FAST_MATH, &error);
+    }
+    return report(&error) == METALD_OK;
+}
+
 typedef bool Flatten(const char *text, const char *const *folders, Buffer *out, Error *error);
+
+/* Starts the request `load`, for the caller to add to. */
+static bool begin_load(metald_client *client, const char *text, Flatten *flatten,
+                       const metald_build_options *options, Container *fields)
+{
+    if (!client || !text) {
+        report_null(client ? "source or its path" : "client");
+        return false;
+    }
+    Buffer source = {0};
+    Error error = {0};
+    if (flatten(text, options->include_folders, &source, &error)) {
+        *fields = client_begin(client, "load");
+        encode_bytes(map_entry(fields, "source"), source.data, source.size);
+        client->request.failed |= source.failed;
+    }
+    buffer_free(&source);
+    return report(&error) == METALD_OK;
+}
 
 static metald_library *load(metald_client *client, const char *text, Flatten *flatten,
                             const metald_build_options *given)
 {
-    if (!client || !text) {
-        report_null(client ? "source or its path" : "client");
-        return NULL;
-    }
     metald_build_options options;
-    Buffer source = {0};
-    Error error = {0};
-    bool is_read = read_sized_struct(&options, sizeof options, given, &error) &&
-                   check_known_flags(options.flags, METALD_FAST_MATH, &error) &&
-                   flatten(text, options.include_folders, &source, &error);
-    metald_library *library = is_read ? send_source(client, &source, &options) : NULL;
-    report(&error);
-    buffer_free(&source);
-    return library;
+    Container fields;
+    const Object *result =
+        read_options(&options, given) && begin_load(client, text, flatten, &options, &fields)
+            ? client_call(client)
+            : NULL;
+    return result ? create(client, object_text(object_get(result, "library")), &options) : NULL;
 }
 
 metald_library *metald_load_file(metald_client *client, const char *path,
@@ -70,6 +90,71 @@ metald_library *metald_load_source(metald_client *client, const char *source,
                                    const metald_build_options *options)
 {
     return load(client, source, includes_flatten_string, options);
+}
+
+/* A number would be taken for one of the connection's own libraries. */
+static bool check_name(const metald_client *client, const char *name)
+{
+    if (!client || !name) {
+        report_null(client ? "library's name" : "client");
+    } else if (text_to_uint(text_of(name), &(uint64_t){0})) {
+        report_new(ERROR_BAD_ARGUMENT, "a library's name starts with a letter, unlike '%s'", name);
+    } else {
+        return true;
+    }
+    return false;
+}
+
+static metald_status register_library(metald_client *client, const char *name, const char *text,
+                                      Flatten *flatten, const metald_build_options *given)
+{
+    metald_build_options options;
+    Container fields;
+    if (!check_name(client, name) || !read_options(&options, given) ||
+        !begin_load(client, text, flatten, &options, &fields)) {
+        return metald_error();
+    }
+    if (options.flags & METALD_FAST_MATH) {
+        return report_new(ERROR_BAD_ARGUMENT, "the math mode is chosen where a library is opened");
+    }
+    encode_string(map_entry(&fields, "name"), name);
+    encode_defines(&options, map_entry(&fields, "defines"));
+    return client_call(client) ? METALD_OK : metald_error();
+}
+
+metald_status metald_register_file(metald_client *client, const char *name, const char *path,
+                                   const metald_build_options *options)
+{
+    return register_library(client, name, path, includes_flatten_file, options);
+}
+
+metald_status metald_register_source(metald_client *client, const char *name, const char *source,
+                                     const metald_build_options *options)
+{
+    return register_library(client, name, source, includes_flatten_string, options);
+}
+
+metald_status metald_unregister(metald_client *client, const char *name)
+{
+    if (!check_name(client, name)) {
+        return metald_error();
+    }
+    Container fields = client_begin(client, "unload");
+    encode_string(map_entry(&fields, "library"), name);
+    return client_call(client) ? METALD_OK : metald_error();
+}
+
+metald_library *metald_library_open(metald_client *client, const char *name,
+                                    const metald_build_options *options)
+{
+    metald_build_options own;
+    metald_library *library = check_name(client, name) && read_options(&own, options)
+                                  ? create(client, text_of(name), &own)
+                                  : NULL;
+    if (library) {
+        library->is_named = true;
+    }
+    return library;
 }
 
 void metald_library_free(metald_library *library)

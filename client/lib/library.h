@@ -8,6 +8,7 @@ struct metald_library {
     metald_client *client;
     size_t references;
     Buffer id;
+    bool is_named;  /* so it outlasts this handle */
     Buffer defines; /* a MessagePack list, or empty */
     bool fast_math;
 };

@@ -3,6 +3,7 @@
 #include "daemon/backends/cpu/cpu.h"
 #include "daemon/backends/cuda/cuda.h"
 #include "daemon/backends/metal/metal.h"
+#include "proto/shared_memory.h"
 
 #include <stdio.h>
 
@@ -17,6 +18,15 @@ const Backend *backend_find(const char *name)
         backend++;
     }
     return *backend;
+}
+
+bool host_memory_copy(void *memory, uint64_t offset, void *host, uint64_t size, bool to_host,
+                      Error *error)
+{
+    (void)error;
+    char *own = ((const Mapping *)memory)->data + offset;
+    memcpy(to_host ? host : own, to_host ? own : host, size);
+    return true;
 }
 
 void device_set_problem(DeviceInfo *device, const char *format, ...)

@@ -13,6 +13,8 @@
 #include "daemon/support/digest.h"
 #include "proto/paths.h"
 
+#include <stdatomic.h>
+
 /* Plain bytes, as they pass between processes of the same build. */
 typedef struct BackendSettings {
     Path cache_folder;
@@ -73,6 +75,19 @@ typedef struct PipelineReport {
     bool compiled;       /* false if it came from the cache on disk */
 } PipelineReport;
 
+/* How far the device has come on a lane, in a page of its own that the front can still read after
+ * the worker has died. The worker sets `begun` for a work that is behind no other. A back end that
+ * has the device set it for the others says so, and a fault is then known to be that one work's. */
+typedef struct LaneProgress {
+    _Alignas(4096) _Atomic uint32_t begun; /* the number of the latest work to start */
+    atomic_bool is_exact;
+} LaneProgress;
+
+typedef struct LaneOptions {
+    bool overtakes; /* its works go ahead of, or beside, those of the other lane */
+    LaneProgress *progress;
+} LaneOptions;
+
 typedef struct Backend {
     const char *name;
 
@@ -105,11 +120,15 @@ typedef struct Backend {
     void *(*memory_create)(void *device, uint64_t size, int *descriptor,
                            Error *error); /* NULL without own memory */
     void (*memory_release)(void *memory);
+    /* Copies to or from the caller's memory, on a lane's thread while no work is in flight. */
+    bool (*memory_copy)(void *memory, uint64_t offset, void *host, uint64_t size, bool to_host,
+                        Error *error);
 
-    /* A lane runs works in order, with several in flight. One thread opens it, submits and polls.
+    /* A lane runs works in order, with several in flight. A device has two, each with a thread that
+     * submits and polls.
      * Every work that was submitted is polled, oldest first, until that says it has finished;
      * its failures, even those found at once, are in the work by then. */
-    void *(*lane_open)(void *device, Error *error);
+    void *(*lane_open)(void *device, LaneOptions options, Error *error);
     void (*lane_submit)(void *lane, Work *const *works, size_t count);
     bool (*lane_poll)(void *lane, Work *work);
 
@@ -125,6 +144,10 @@ typedef struct Backend {
 extern const Backend *const backends[];
 
 const Backend *backend_find(const char *name);
+
+/* For back ends: the memory_copy of those whose memory starts with the host's Mapping of it. */
+bool host_memory_copy(void *memory, uint64_t offset, void *host, uint64_t size, bool to_host,
+                      Error *error);
 
 /* For back ends: fills in a device that cannot be used. */
 void device_set_problem(DeviceInfo *device, const char *format, ...) PRINTF_LIKE(2);

@@ -86,9 +86,7 @@ static int compare_by_use(const void *left, const void *right)
 static bool is_our_file(const char *name)
 {
     size_t digits = strspn(name, "0123456789abcdef");
-    bool ours =
-        (digits == 32 && name[digits] == '.') || text_starts_with(text_of(name), "scratch.");
-    return ours && strlen(name) < sizeof((CachedFile *)NULL)->name;
+    return digits == 32 && name[digits] == '.' && strlen(name) < sizeof((CachedFile *)NULL)->name;
 }
 
 static void evict(const BackendSettings *settings)
@@ -155,20 +153,4 @@ bool disk_cache_store(const BackendSettings *settings, Digest key, Text binary,
     buffer_free(&record);
     evict(settings);
     return stored;
-}
-
-bool disk_cache_scratch_file(const BackendSettings *settings, Path *path, Error *error)
-{
-    /* People clear caches while programs run. */
-    if (!files_make_private_folder(settings->cache_folder.text, error)) {
-        return false;
-    }
-    path_format(path, "%s/scratch.XXXXXX", settings->cache_folder.text);
-    int descriptor = mkostemp(path->text, O_CLOEXEC);
-    if (descriptor < 0) {
-        return FAIL(error, ERROR_SYSTEM, "cannot write in %s: %s", settings->cache_folder.text,
-                    strerror(errno));
-    }
-    close(descriptor);
-    return true;
 }

@@ -18,6 +18,3 @@ bool disk_cache_load(const BackendSettings *settings, Digest key, Buffer *binary
 
 bool disk_cache_store(const BackendSettings *settings, Digest key, Text binary,
                       const Signature *signature, Error *error);
-
-/* Makes an empty file for a compiler to write, which the caller removes. */
-bool disk_cache_scratch_file(const BackendSettings *settings, Path *path, Error *error);

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "proto/dtype.h"
 #include "proto/error.h"
 
 /* Every region starts at a multiple of this. */
@@ -28,8 +29,12 @@ typedef struct Region {
     Handle memory;
     uint64_t offset;
     uint64_t size;
-    uint64_t flags;
+    uint32_t flags;
+    uint32_t successor; /* the region that takes its place in the next round; mostly itself */
 } Region;
+
+/* The most regions that may take each other's places in turn. */
+#define LONGEST_SWAP 4
 
 typedef enum BindingKind {
     BINDING_NONE,       /* for a disabled parameter */
@@ -45,6 +50,7 @@ typedef struct Binding {
     uint32_t region;
     uint64_t offset;
     uint64_t size;
+    Dtype counter; /* of a value that is the round's number; otherwise DTYPE_RAW */
 } Binding;
 
 /* Exactly `threads` run, so groups at the far edges may be smaller. No extent is 0. */
@@ -68,9 +74,17 @@ typedef enum StepKind {
 typedef struct Step {
     StepKind kind;
     uint32_t first_binding;
+    uint32_t binding_count;
     Handle pipeline;
     Grid grid;
 } Step;
+
+/* The steps from `first` up to `end` run `count` times. */
+typedef struct Rounds {
+    uint64_t first;
+    uint64_t end;
+    uint64_t count;
+} Rounds;
 
 typedef struct Work {
     Region *regions;
@@ -78,10 +92,14 @@ typedef struct Work {
     Step *steps;
     size_t step_count;
     Binding *bindings;
-    const char *values;
-    size_t first_repeated; /* the steps from here on run `repeat` times */
-    uint64_t repeat;
-
+    char *values;
+    Rounds rounds;
+    uint32_t number;       /* on its lane; see LaneProgress */
+    bool is_behind_others; /* which have not been polled to their end */
+    /* Where work_next_step has come to. */
+    size_t next_step;
+    uint64_t round;
+    uint64_t dispatches;
     /* The back end sets the rest. */
     void *pending;
     Error error;
@@ -90,14 +108,15 @@ typedef struct Work {
     uint64_t transfer_ns;
 } Work;
 
-/* The step at `turn`, counting repeats, or NULL after the last. */
-static inline const Step *work_step(const Work *work, uint64_t turn)
+/* Gives each step in turn, then NULL. It changes the bindings and values for each round, so use
+ * them before the next call. */
+const Step *work_next_step(Work *work);
+
+/* Passes over whole rounds that were run by other means, after the last step of one. */
+void work_skip_rounds(Work *work, uint64_t count);
+
+/* Whether a dispatch came before the latest one, so that a failure leaves arrays half way. */
+static inline bool work_is_under_way(const Work *work)
 {
-    if (turn < work->step_count) {
-        return &work->steps[turn];
-    }
-    size_t repeated = work->step_count - work->first_repeated;
-    turn -= work->first_repeated;
-    return turn < repeated * work->repeat ? &work->steps[work->first_repeated + turn % repeated]
-                                          : NULL;
+    return work->dispatches > 1;
 }

@@ -8,15 +8,18 @@
 typedef struct Argument {
     const Parameter *parameter;
     const Value *value; /* NULL if it was left out */
+    const Store *store; /* or NULL */
     Layout layout;
 } Argument;
 
 typedef struct Binder {
     Plan *plan;
+    Pipeline *pipeline;
     const Signature *signature;
     Argument *arguments; /* one for each parameter */
     size_t count;
     GridRequest request;
+    Grid grid;
     const Argument *model; /* whose shape the arrays have; NULL if there are none, or they differ */
     Value zeros;           /* for the output that was left out */
     Error *error;
@@ -74,6 +77,40 @@ static bool match_by_position(const Binder *binder, const Value *value)
     return true;
 }
 
+static bool is_inline_output(const Argument *argument)
+{
+    return is_enabled(argument) && is_buffer(argument) &&
+           (argument->parameter->flags & PARAMETER_WRITABLE) &&
+           !(argument->value && argument->value->array);
+}
+
+static bool starts_as_zeros(const Argument *argument)
+{
+    return is_inline_output(argument) && (!argument->value || argument->value->kind == VALUE_ZEROS);
+}
+
+/* An output that is not named is the only one, or else the only one that starts as zeros. */
+static void find_stores(const Binder *binder)
+{
+    size_t outputs = 0;
+    size_t created = 0;
+    for (size_t index = 0; index < binder->count; index++) {
+        outputs += is_inline_output(&binder->arguments[index]);
+        created += starts_as_zeros(&binder->arguments[index]);
+    }
+    for (Argument *argument = binder->arguments; argument < binder->arguments + binder->count;
+         argument++) {
+        const Value *value = argument->value;
+        if (value && value->store) {
+            argument->store = value->store;
+            argument->value = value->kind == VALUE_UNSIZED ? NULL : value;
+        } else if (is_inline_output(argument)) {
+            bool is_default = outputs == 1 || (created == 1 && starts_as_zeros(argument));
+            argument->store = plan_find_store(binder->plan, argument->parameter->name, is_default);
+        }
+    }
+}
+
 static bool match_values(const Binder *binder, const Values *values)
 {
     for (size_t index = 0; index < values->count; index++) {
@@ -87,6 +124,7 @@ static bool match_values(const Binder *binder, const Values *values)
             return false;
         }
     }
+    find_stores(binder);
     return true;
 }
 
@@ -124,7 +162,7 @@ static bool measure_all(const Binder *binder)
             buffer_printf(&names, "%s'%s'%s", missing++ > 0 ? ", " : "", argument->parameter->name,
                           is_buffer(argument) ? "" : " (its length in elements)");
             is_input_missing |=
-                !is_buffer(argument) || !(argument->parameter->flags & PARAMETER_WRITABLE);
+                !is_inline_output(argument) || (binder->plan->is_list && !argument->store);
         }
     }
     if (sound && (missing > 1 || is_input_missing)) {
@@ -189,7 +227,7 @@ static bool check_whole_groups(const Binder *binder, const Grid *grid)
 
 static bool choose_grid(Binder *binder)
 {
-    Grid *grid = &binder->plan->grid;
+    Grid *grid = &binder->grid;
     const DeviceInfo *device = &binder->plan->job->device->info;
     const Argument *dissenter = find_model(binder);
     const Argument *model = binder->model;
@@ -212,7 +250,7 @@ static bool choose_grid(Binder *binder)
 
 static bool size_output(Binder *binder, Argument *output)
 {
-    const Grid *grid = &binder->plan->grid;
+    const Grid *grid = &binder->grid;
     uint64_t threads = volume_of(grid->threads);
     for (const Argument *input = binder->arguments; input < binder->arguments + binder->count;
          input++) {
@@ -270,7 +308,7 @@ static bool bind_buffer(const Binder *binder, const Argument *argument, Binding 
     const Parameter *parameter = argument->parameter;
     Placement placement = {
         parameter->name, REGION_READ | (parameter->flags & PARAMETER_WRITABLE ? REGION_WRITTEN : 0),
-        parameter->flags & PARAMETER_BY_VALUE};
+        parameter->flags & PARAMETER_BY_VALUE, argument->store, binder->pipeline};
     return plan_place(binder->plan, argument->value, &argument->layout, placement, binding,
                       binder->error);
 }
@@ -297,7 +335,7 @@ static bool bind_all(Binder *binder, Binding *bindings)
 
 static void warn_of_unseen_axes(const Binder *binder)
 {
-    const uint32_t *threads = binder->plan->grid.threads;
+    const uint32_t *threads = binder->grid.threads;
     uint32_t rank = binder->signature->position_rank;
     if ((rank == 1 && threads[1] > 1) || (rank > 0 && rank < 3 && threads[2] > 1)) {
         plan_warn(binder->plan,
@@ -307,7 +345,7 @@ static void warn_of_unseen_axes(const Binder *binder)
     }
 }
 
-bool bind_kernel(Plan *plan, const Pipeline *pipeline, const Values *values, GridRequest request,
+bool bind_kernel(Plan *plan, Pipeline *pipeline, const Values *values, GridRequest request,
                  Error *error)
 {
     const Signature *signature = &pipeline->signature;
@@ -317,6 +355,7 @@ bool bind_kernel(Plan *plan, const Pipeline *pipeline, const Values *values, Gri
                     buffer_text(&signature->missing_constants));
     }
     Binder binder = {plan,
+                     pipeline,
                      signature,
                      allocate(signature->parameter_count * sizeof(Argument)),
                      signature->parameter_count,
@@ -328,10 +367,12 @@ bool bind_kernel(Plan *plan, const Pipeline *pipeline, const Values *values, Gri
     Binding bindings[MAX_PARAMETERS] = {0};
     bool is_bound = match_values(&binder, values) && measure_all(&binder) && choose_grid(&binder) &&
                     bind_all(&binder, bindings);
+    if (plan->grid.group_size[0] == 0) {
+        plan->grid = binder.grid;
+    }
     if (is_bound) {
         warn_of_unseen_axes(&binder);
-        plan->job->first_repeated = plan->job->step_count;
-        job_add_dispatch(plan->job, pipeline, plan->grid, bindings, binder.count);
+        job_add_dispatch(plan->job, pipeline, binder.grid, bindings, binder.count);
     }
     free(binder.arguments);
     return is_bound;

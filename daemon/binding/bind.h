@@ -6,5 +6,5 @@
 #include "daemon/binding/plan.h"
 
 /* Adds the dispatch, and the fills before it, to the plan's job. The pipeline is built. */
-bool bind_kernel(Plan *plan, const Pipeline *pipeline, const Values *values, GridRequest request,
+bool bind_kernel(Plan *plan, Pipeline *pipeline, const Values *values, GridRequest request,
                  Error *error);

@@ -150,8 +150,41 @@ static bool check_form(const Value *value, const Layout *layout, Error *error)
     return true;
 }
 
+static bool types_match(const Type *left, const Type *right)
+{
+    bool match = left->span == right->span;
+    for (uint32_t index = 0; match && index < left->span; index++) {
+        match = left[index].kind == right[index].kind && left[index].dtype == right[index].dtype &&
+                left[index].size == right[index].size && left[index].count == right[index].count &&
+                (index == 0 || left[index].offset == right[index].offset);
+    }
+    return match;
+}
+
+/* For an array that a kernel has made, of structs or with padding. */
+static bool measure_stored(const Value *value, Layout *layout, Error *error)
+{
+    if (!types_match(value->element, layout->type)) {
+        return FAIL(error, ERROR_BAD_ARGUMENT,
+                    "the array holds %s, which is not laid out as this %s is; bind it as raw to "
+                    "pass its bytes",
+                    value->element->name, layout->type->name);
+    }
+    layout->shape.rank--;
+    layout->elements = layout->shape;
+    return type_append_axes(layout->type, &layout->shape) ||
+           refuse(value, layout->type, "together they have too many axes", error);
+}
+
 static bool measure_elements(const Value *value, Layout *layout, Error *error)
 {
+    if (value->kind == VALUE_ROUND) {
+        return layout->type->kind == TYPE_SCALAR ||
+               refuse(value, layout->type, "it is one number", error);
+    }
+    if (value->element && layout->type != type_of_dtype(DTYPE_RAW)) {
+        return measure_stored(value, layout, error);
+    }
     if (value->as_raw) {
         return measure_raw(value, layout, error);
     }

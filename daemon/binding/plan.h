@@ -17,12 +17,27 @@ typedef struct Transfer {
     Binding binding;
     char *memory; /* NULL for a BINDING_VALUE */
     bool is_output;
+    bool is_created; /* it started as zeros */
+    Array *kept;     /* for an output that is too large to send; its client gets `kept_id` */
+    uint64_t kept_id;
 } Transfer;
+
+/* An output that goes to a named array instead of into the reply. */
+typedef struct NamedOutput {
+    Text parameter; /* empty until the binder has chosen, if the client named none */
+    Text name;
+    Store store;
+} NamedOutput;
 
 typedef struct Plan {
     Job *job;
     Transfer *transfers;
     size_t transfer_count;
+    NamedOutput *named_outputs;
+    size_t named_output_count;
+    uint64_t keep_over; /* outputs of more bytes are kept; 0 for none */
+    bool is_list;       /* so a step's inline values are no outputs, and none may be left out */
+    bool is_packed;
     Grid grid;        /* of its first dispatch */
     Buffer warnings;  /* one a line */
     Buffer arguments; /* their types and shapes, for the history */
@@ -32,20 +47,34 @@ typedef struct Placement {
     const char *name;
     uint32_t flags; /* of RegionFlag */
     bool by_value;
+    const Store *store; /* or NULL */
+    Pipeline *pipeline; /* which holds the layout's type, unless that is a plain number's */
 } Placement;
 
 /* Finds the value its memory. `name` and the value must outlive the plan. */
 bool plan_place(Plan *plan, const Value *value, const Layout *layout, Placement placement,
                 Binding *binding, Error *error);
 
+/* Adds a step that copies an array into the reply. */
+bool plan_send_back(Plan *plan, const char *name, const Value *array, Error *error);
+
+/* The named output of that parameter, or NULL. One without a parameter is taken by `is_default`. */
+const Store *plan_find_store(Plan *plan, const char *parameter, bool is_default);
+
 void plan_warn(Plan *plan, const char *format, ...) PRINTF_LIKE(2);
 
 /* The bytes that plan_pack, or plan_write_outputs, has to move. */
 uint64_t plan_size(const Plan *plan, bool of_outputs);
 
+/* A second call puts back what a job has changed. */
 bool plan_pack(Plan *plan, Error *error);
 
-/* Adds the entries "warnings", "created" and "outputs" to a result. */
+/* Gives the job's owner the outputs that were kept. */
+void plan_hand_over(Plan *plan);
+
+/* Adds the entries "warnings", "created", "stored" and "outputs" to a result. */
 void plan_write_outputs(const Plan *plan, Container *result);
+void plan_write_warnings(const Plan *plan, Container *result);
+void plan_write_output(const Transfer *transfer, Buffer *out);
 
 void plan_free(Plan *plan);

@@ -1,7 +1,13 @@
 #include "daemon/binding/value.h"
 
 #include "daemon/backends/signature.h"
+#include "daemon/jobs/damage.h"
+#include "daemon/jobs/names.h"
 #include "daemon/support/memory.h"
+
+#include <inttypes.h>
+
+#define ROUND_WORD "$step"
 
 static bool read_zeros(Value *value, const Object *object, Error *error)
 {
@@ -14,20 +20,145 @@ static bool read_zeros(Value *value, const Object *object, Error *error)
            decode_shape(object_get(object, "shape"), value->dtype, &value->shape, error);
 }
 
+Array *value_find_array(const Object *fields, const Owner *owner, Error *error)
+{
+    const Object *id = object_get(fields, "id");
+    const Object *name = object_get(fields, "name");
+    if (!id == !name) {
+        error_set(error, ERROR_BAD_REQUEST, "an array is given by either its 'id' or its 'name'");
+        return NULL;
+    }
+    Array *array = id ? owner_find_array(owner, object_uint(id), error)
+                      : names_find(owner->engine, object_text(name), error);
+    if (array && owner_find_mapping(owner, array)) {
+        error_set(error, ERROR_BAD_ARGUMENT, "the array is mapped; unmap it first");
+        return NULL;
+    }
+    return array;
+}
+
 static bool read_array(Value *value, const Object *object, const Owner *owner, Error *error)
 {
-    static const Field fields[] = {
-        {"kind", FIELD_TEXT}, {"id", FIELD_UINT | FIELD_REQUIRED}, {"raw", FIELD_BOOL}, {0}};
-    Array *array = fields_check(object, fields, error)
-                       ? owner_find_array(owner, object_uint(object_get(object, "id")), error)
-                       : NULL;
-    if (!array) {
+    static const Field fields[] = {{"kind", FIELD_TEXT},
+                                   {"id", FIELD_UINT},
+                                   {"name", FIELD_TEXT},
+                                   {"from", FIELD_NUMBER},
+                                   {"to", FIELD_NUMBER},
+                                   {"raw", FIELD_BOOL},
+                                   {0}};
+    value->kind = VALUE_ARRAY;
+    value->array =
+        fields_check(object, fields, error) ? value_find_array(object, owner, error) : NULL;
+    return value->array && (value->array->state == ARRAY_PROMISED || value_settle(value, error));
+}
+
+Value value_of_array(Array *array)
+{
+    return (Value){.kind = VALUE_ARRAY,
+                   .has_dtype = true,
+                   .dtype = array->dtype,
+                   .shape = array->shape,
+                   .as_raw = array->dtype == DTYPE_RAW,
+                   .array = array,
+                   .part = {0, array->size},
+                   .element = array->element};
+}
+
+/* A negative one counts from the end, as in Python, but none is cut to fit. */
+static bool read_bound(const Object *given, uint64_t extent, uint64_t *bound, Error *error)
+{
+    Number number;
+    int64_t index;
+    if (!object_number(given, &number)) {
+        return true;
+    }
+    if (number_store(number, DTYPE_INT64, &index) != CONVERSION_EXACT || index < -(int64_t)extent ||
+        index > (int64_t)extent) {
+        return FAIL(error, ERROR_BAD_ARGUMENT,
+                    "a slice cannot start or end at %s: the array's first axis has %" PRIu64,
+                    number_text(number, DTYPE_FLOAT64).text, extent);
+    }
+    *bound = (uint64_t)(index < 0 ? index + (int64_t)extent : index);
+    return true;
+}
+
+static bool cut_slice(Value *value, const Object *from, const Object *to, Error *error)
+{
+    if (value->array->kind != ARRAY_RESIDENT || value->shape.rank <= (value->element != NULL)) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "only a resident array with an axis can be sliced");
+    }
+    uint64_t extent = value->shape.extents[0];
+    uint64_t first = 0;
+    uint64_t end = extent;
+    if (!read_bound(from, extent, &first, error) || !read_bound(to, extent, &end, error)) {
         return false;
     }
-    *value = (Value){VALUE_ARRAY,   value->name,  true,
-                     array->dtype,  array->shape, object_is_true(object_get(object, "raw")),
-                     .array = array};
-    return !array->mirror || FAIL(error, ERROR_BAD_ARGUMENT, "the array is mapped; unmap it first");
+    if (first > end) {
+        return FAIL(error, ERROR_BAD_ARGUMENT,
+                    "the slice starts at %" PRIu64 ", after its end at %" PRIu64, first, end);
+    }
+    uint64_t row_size = value->array->size / larger(extent, 1);
+    value->shape.extents[0] = end - first;
+    /* An empty one stays where a GPU accepts its address. */
+    value->part = first < end ? (ByteRange){first * row_size, end * row_size} : (ByteRange){0, 0};
+    return true;
+}
+
+bool value_settle(Value *value, Error *error)
+{
+    if (value->kind != VALUE_ARRAY || value->has_dtype) {
+        return true;
+    }
+    if (!damage_check_made(value->array, error)) {
+        return false;
+    }
+    Value whole = value_of_array(value->array);
+    whole.name = value->name;
+    whole.object = value->object;
+    *value = whole;
+    const Object *from = object_get(value->object, "from");
+    const Object *to = object_get(value->object, "to");
+    bool is_settled = !(from || to) || cut_slice(value, from, to, error);
+    if (object_is_true(object_get(value->object, "raw"))) {
+        value->as_raw = true;
+        value->element = NULL;
+    }
+    return is_settled;
+}
+
+static void set_data(Value *value, Dtype dtype, const char *data)
+{
+    value->kind = VALUE_DATA;
+    value->has_dtype = true;
+    value->dtype = dtype;
+    value->data = data;
+}
+
+/* Data that is too large for a message. */
+static bool read_carried_data(Value *value, const Object *object, const Owner *owner, Error *error)
+{
+    static const Field fields[] = {{"kind", FIELD_TEXT},
+                                   {"id", FIELD_UINT | FIELD_REQUIRED},
+                                   {"dtype", FIELD_TEXT | FIELD_REQUIRED},
+                                   {"shape", FIELD_LIST | FIELD_REQUIRED},
+                                   {0}};
+    Dtype dtype;
+    if (!fields_check(object, fields, error) ||
+        !decode_dtype(object_get(object, "dtype"), &dtype, error) ||
+        !decode_shape(object_get(object, "shape"), dtype, &value->shape, error)) {
+        return false;
+    }
+    Array *carrier = value_find_array(object, owner, error);
+    if (!carrier) {
+        return false;
+    }
+    if (carrier->kind != ARRAY_SHARED ||
+        carrier->size != shape_count(&value->shape) * dtype_size(dtype)) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "data must be in a shared array of just its size");
+    }
+    value->carrier = carrier;
+    set_data(value, dtype, block_data(&carrier->block));
+    return true;
 }
 
 static bool read_data(Value *value, const Object *object, Error *error)
@@ -36,28 +167,29 @@ static bool read_data(Value *value, const Object *object, Error *error)
     if (!object_is(object, MSGPACK_OBJECT_BIN) && !decode_typed_array(object, &typed, error)) {
         return false;
     }
-    *value =
-        (Value){VALUE_DATA, value->name, true, typed.dtype, typed.shape, .data = typed.bytes.data};
+    value->shape = typed.shape;
+    set_data(value, typed.dtype, typed.bytes.data);
     return true;
 }
 
-static bool read_value(Value *value, const Object *object, const Owner *owner, Error *error)
+static bool read_by_kind(Value *value, Text kind, const Owner *owner, Error *error)
 {
-    const Object *kind = object_get(object, "kind");
+    if (text_is(kind, "zeros")) {
+        return read_zeros(value, value->object, error);
+    }
+    if (text_is(kind, "array")) {
+        return read_array(value, value->object, owner, error);
+    }
+    if (text_is(kind, "data")) {
+        return read_carried_data(value, value->object, owner, error);
+    }
+    return FAIL(error, ERROR_BAD_ARGUMENT, "unknown kind '%.*s'; the kinds are zeros, array, data",
+                TEXT_ARGS(kind));
+}
+
+static bool read_literal(Value *value, const Object *object, Error *error)
+{
     Number number;
-    if (object_is(kind, MSGPACK_OBJECT_STR)) {
-        if (text_is(object_text(kind), "zeros")) {
-            return read_zeros(value, object, error);
-        }
-        if (text_is(object_text(kind), "array")) {
-            return read_array(value, object, owner, error);
-        }
-        return FAIL(error, ERROR_BAD_ARGUMENT, "unknown kind '%.*s'; the kinds are zeros, array",
-                    TEXT_ARGS(object_text(kind)));
-    }
-    if (object_is(object, MSGPACK_OBJECT_BIN) || object_is_typed_array(object)) {
-        return read_data(value, object, error);
-    }
     if (!object_number(object, &number) && !object_is(object, MSGPACK_OBJECT_ARRAY) &&
         !object_is(object, MSGPACK_OBJECT_MAP)) {
         return FAIL(error, ERROR_BAD_ARGUMENT, "expected numbers, an array or a map, but got %s",
@@ -65,6 +197,30 @@ static bool read_value(Value *value, const Object *object, const Owner *owner, E
     }
     value->literal = object;
     return literal_shape(object, &value->shape, error);
+}
+
+bool value_read(Value *value, const Object *object, const Owner *owner, Error *error)
+{
+    const Object *kind = object_get(object, "kind");
+    bool is_data = object_is(object, MSGPACK_OBJECT_BIN) || object_is_typed_array(object);
+    value->object = object;
+    bool is_read = object_is(kind, MSGPACK_OBJECT_STR)
+                       ? read_by_kind(value, object_text(kind), owner, error)
+                   : is_data ? read_data(value, object, error)
+                             : read_literal(value, object, error);
+    value->as_raw |= value->has_dtype && value->dtype == DTYPE_RAW;
+    return is_read;
+}
+
+static bool read_argument(const Values *values, Value *value, const Object *object,
+                          const Owner *owner, Error *error)
+{
+    if (!values->takes_references || !object_is(object, MSGPACK_OBJECT_STR)) {
+        return value_read(value, object, owner, error);
+    }
+    value->object = object;
+    value->kind = text_is(object_text(object), ROUND_WORD) ? VALUE_ROUND : VALUE_REFERENCE;
+    return true;
 }
 
 bool values_read(Values *values, const Object *arguments, const Owner *owner, Error *error)
@@ -80,9 +236,10 @@ bool values_read(Values *values, const Object *arguments, const Owner *owner, Er
         if (are_named && value->name.size == 0) {
             return FAIL(error, ERROR_BAD_REQUEST, "a map of arguments has their names as its keys");
         }
-        if (!read_value(
-                value, are_named ? &arguments->via.map.ptr[index].val : object_at(arguments, index),
-                owner, error)) {
+        if (!read_argument(values, value,
+                           are_named ? &arguments->via.map.ptr[index].val
+                                     : object_at(arguments, index),
+                           owner, error)) {
             if (are_named) {
                 error_prefix(error, "'%.*s': ", TEXT_ARGS(value->name));
             } else {
@@ -91,7 +248,6 @@ bool values_read(Values *values, const Object *arguments, const Owner *owner, Er
             values->count--;
             return false;
         }
-        value->as_raw |= value->has_dtype && value->dtype == DTYPE_RAW;
     }
     return true;
 }
@@ -142,8 +298,12 @@ Dtype value_natural_dtype(const Value *value)
 
 void value_describe(const Value *value, Buffer *out)
 {
-    if (value->kind == VALUE_LITERAL && value->shape.rank == 0) {
-        buffer_append_text(out, object_description(value->literal));
+    if (value->kind == VALUE_ROUND || (value->kind == VALUE_LITERAL && value->shape.rank == 0)) {
+        buffer_append_text(out, value->literal ? object_description(value->literal) : ROUND_WORD);
+        return;
+    }
+    if (value->array && !value->has_dtype) {
+        buffer_append_text(out, "the result of another job");
         return;
     }
     if (value->array) {

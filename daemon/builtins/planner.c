@@ -7,6 +7,10 @@
 bool planner_operand(const Planner *planner, size_t parameter, Operand *operand, Error *error)
 {
     const Value *value = planner->arguments[parameter];
+    if (value->kind == VALUE_UNSIZED) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "'%s': no step has written that array yet",
+                    planner->builtin->parameters[parameter]);
+    }
     Dtype dtype = value_natural_dtype(value);
     *operand =
         (Operand){parameter, dtype == DTYPE_FLOAT64 ? DTYPE_FLOAT32 : dtype, value->shape, {0}};
@@ -16,7 +20,7 @@ bool planner_operand(const Planner *planner, size_t parameter, Operand *operand,
 }
 
 static bool place(Planner *planner, Operand *operand, const Value *value, uint32_t flags,
-                  Error *error)
+                  const Store *store, Error *error)
 {
     const char *name = planner->builtin->parameters[operand->parameter];
     Layout layout;
@@ -24,29 +28,53 @@ static bool place(Planner *planner, Operand *operand, const Value *value, uint32
         error_prefix(error, "'%s': ", name);
         return false;
     }
-    return plan_place(planner->plan, value, &layout, (Placement){name, flags, false},
+    return plan_place(planner->plan, value, &layout, (Placement){name, flags, .store = store},
                       &operand->binding, error);
 }
 
 bool planner_input(Planner *planner, Operand *operand, bool streamed, Error *error)
 {
-    return place(planner, operand, planner->arguments[operand->parameter],
-                 REGION_READ | (streamed ? REGION_STREAMED : 0), error);
+    const Value *value = planner->arguments[operand->parameter];
+    return place(planner, operand, value, REGION_READ | (streamed ? REGION_STREAMED : 0),
+                 value->store, error);
+}
+
+/* Threads would read what others have already overwritten, or not, as it happens. */
+static bool check_overlap(const Planner *planner, const Value *out, Error *error)
+{
+    for (size_t index = 0; out && out->array && index < MAX_BUILTIN_PARAMETERS; index++) {
+        const Value *other = planner->arguments[index];
+        if (other && other->array == out->array && ranges_overlap(other->part, out->part) &&
+            (other->part.begin != out->part.begin || other->part.end != out->part.end)) {
+            return FAIL(error, ERROR_BAD_ARGUMENT,
+                        "'out' overlaps '%s' without being the same slice",
+                        planner->builtin->parameters[index]);
+        }
+    }
+    return true;
 }
 
 bool planner_output(Planner *planner, Operand *operand, bool streamed, Error *error)
 {
     const Value *given = planner->arguments[operand->parameter];
     Value made = {.kind = VALUE_ZEROS, .shape = operand->shape};
-    if (given && (given->as_raw || (given->has_dtype && given->dtype != operand->dtype) ||
-                  !shape_equal(&given->shape, &operand->shape))) {
+    if (!given && planner->plan->is_list) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "no value was given for 'out'");
+    }
+    if (given && given->kind != VALUE_UNSIZED &&
+        (given->as_raw || (given->has_dtype && given->dtype != operand->dtype) ||
+         !shape_equal(&given->shape, &operand->shape))) {
         error_set(error, ERROR_BAD_ARGUMENT, "the result is %s of shape %s, but 'out' is ",
                   dtype_name(operand->dtype), shape_text(&operand->shape).text);
         value_describe(given, &error->message);
         return false;
     }
-    return place(planner, operand, given && given->array ? given : &made,
-                 REGION_WRITTEN | (streamed ? REGION_STREAMED : 0), error);
+    bool is_in_place = given && given->array;
+    const Store *store = given ? given->store : NULL;
+    store = store || is_in_place ? store : plan_find_store(planner->plan, "out", true);
+    return check_overlap(planner, given, error) &&
+           place(planner, operand, is_in_place ? given : &made,
+                 REGION_WRITTEN | (streamed ? REGION_STREAMED : 0), store, error);
 }
 
 bool planner_temporary(Planner *planner, uint64_t size, Binding *binding, Error *error)
@@ -88,8 +116,9 @@ void planner_dispatch(Planner *planner, const Dispatch *dispatch)
     Plan *plan = planner->plan;
     PipelineSpec spec = {.source = builtin_source(planner->builtin),
                          .kernel = text_of(dispatch->kernel),
-                         .defines = text_of(dispatch->defines)};
-    const Pipeline *pipeline = job_need_pipeline(plan->job, &spec);
+                         .defines = text_of(dispatch->defines),
+                         .is_builtin = true};
+    const Pipeline *pipeline = job_need_pipeline(plan->job, spec);
     Binding bindings[MAX_BUILTIN_BINDINGS + 1];
     memcpy(bindings, dispatch->bindings, sizeof dispatch->bindings);
     for (uint64_t first = 0; first < dispatch->threads; first += MOST_THREADS_IN_A_STEP) {

@@ -52,8 +52,9 @@ static Method choose_method(const DeviceInfo *device, Summation *sum)
         pass->run = device->is_gpu || pass->inner == 1 ? GPU_COLUMN_RUN : CPU_COLUMN_RUN;
     } else if (device->is_gpu) {
         uint64_t width = CHUNK_BYTES / dtype_size(sum->dtype);
-        method = (Method){"sum_by_groups", SIMD_WIDTH,
-                          sum->outer == 1 || pass->length % width == 0 ? width : 1};
+        bool is_aligned =
+            sum->input.offset % CHUNK_BYTES == 0 && (sum->outer == 1 || pass->length % width == 0);
+        method = (Method){"sum_by_groups", SIMD_WIDTH, is_aligned ? width : 1};
         while (method.threads_per_run < GROUP_SIZE &&
                method.threads_per_run * method.width * 8 < pass->length) {
             method.threads_per_run *= 2;

@@ -1,8 +1,6 @@
 #include "daemon/history/database.h"
 
-#include "daemon/support/log.h"
 #include "daemon/support/memory.h"
-#include "proto/paths.h"
 
 #include <inttypes.h>
 #include <sqlite3.h>
@@ -23,13 +21,14 @@ static const char *const migrations[] = {
 
 struct Database {
     sqlite3 *connection;
+    sqlite3_stmt *remove;
     sqlite3_stmt *insert;
     sqlite3_stmt *trim;
     sqlite3_stmt *select;
     uint64_t most_rows;
     uint64_t row_count;
     uint64_t last_job;
-    int status; /* of the first failure */
+    int status; /* of the latest failure */
 };
 
 static bool check(Database *database, int status, Error *error)
@@ -102,12 +101,13 @@ static bool prepare_statements(Database *database, Error *error)
     }
     Buffer insert = {0};
     Buffer select = {0};
-    buffer_printf(&insert, "INSERT INTO jobs (%s) VALUES (%s)", buffer_text(&names),
+    buffer_printf(&insert, "INSERT OR IGNORE INTO jobs (%s) VALUES (%s)", buffer_text(&names),
                   buffer_text(&marks));
     buffer_printf(&select,
                   "SELECT %s FROM jobs WHERE job BETWEEN ? AND ? ORDER BY job DESC LIMIT ?",
                   buffer_text(&names));
     bool prepared =
+        prepare(database, "DELETE FROM jobs WHERE job = ?", &database->remove, error) &&
         prepare(database, buffer_text(&insert), &database->insert, error) &&
         prepare(database, buffer_text(&select), &database->select, error) &&
         prepare(database,
@@ -120,56 +120,59 @@ static bool prepare_statements(Database *database, Error *error)
     return prepared;
 }
 
+/* Only where there are such rows, since a file that another program has locked can still be read.
+ */
+static bool mark_interrupted(Database *database, Error *error)
+{
+    uint64_t count;
+    return read_number(database, "SELECT count(*) FROM jobs WHERE state IN ('queued', 'running')",
+                       &count, error) &&
+           (count == 0 ||
+            execute(database,
+                    "UPDATE jobs SET state = 'interrupted', error_code = 'interrupted', "
+                    "error = 'the daemon died before the job ended' "
+                    "WHERE state IN ('queued', 'running')",
+                    error));
+}
+
 static bool connect_to(Database *database, const char *path, Error *error)
 {
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     return check(database, sqlite3_open_v2(path, &database->connection, flags, NULL), error) &&
            check(database, sqlite3_busy_timeout(database->connection, BUSY_MILLISECONDS), error) &&
            migrate(database, error) && prepare_statements(database, error) &&
+           mark_interrupted(database, error) &&
            read_number(database, "SELECT count(*) FROM jobs", &database->row_count, error) &&
            read_number(database, "SELECT max(job) FROM jobs", &database->last_job, error);
 }
 
-static void disconnect(Database *database)
-{
-    sqlite3_finalize(database->insert);
-    sqlite3_finalize(database->trim);
-    sqlite3_finalize(database->select);
-    sqlite3_close(database->connection);
-    *database = (Database){.most_rows = database->most_rows};
-}
-
-static bool set_aside(const char *path, const Error *cause)
+bool database_set_aside(const char *path, Path *target)
 {
     static const char *const suffixes[] = {"-wal", "-shm", ""};
-    uint64_t stamp = clock_ns(CLOCK_REALTIME) / 1000000;
+    uint64_t stamp = clock_ns(CLOCK_REALTIME) / MILLISECOND_NS;
     bool moved = false;
-    Path target;
     for (size_t index = 0; index < COUNT_OF(suffixes); index++) {
         Path source;
         moved = path_format(&source, "%s%s", path, suffixes[index]) &&
-                path_format(&target, "%s.corrupt-%" PRIu64 "%s", path, stamp, suffixes[index]) &&
-                rename(source.text, target.text) == 0;
-    }
-    if (moved) {
-        log_line("the history was corrupt (%s), and is now %s", error_message(cause), target.text);
+                path_format(target, "%s.corrupt-%" PRIu64 "%s", path, stamp, suffixes[index]) &&
+                rename(source.text, target->text) == 0;
     }
     return moved;
 }
 
-Database *database_open(const char *path, uint64_t most_rows, Error *error)
+bool database_is_corrupt(const Database *database)
+{
+    return database->status == SQLITE_CORRUPT || database->status == SQLITE_NOTADB;
+}
+
+Database *database_open(const char *path, uint64_t most_rows, bool *is_corrupt, Error *error)
 {
     Database *database = NEW(Database);
     database->most_rows = most_rows;
     if (connect_to(database, path, error)) {
         return database;
     }
-    bool is_corrupt = database->status == SQLITE_CORRUPT || database->status == SQLITE_NOTADB;
-    disconnect(database);
-    if (is_corrupt && set_aside(path, error) && connect_to(database, path, error)) {
-        error_clear(error);
-        return database;
-    }
+    *is_corrupt = database_is_corrupt(database);
     database_close(database);
     return NULL;
 }
@@ -177,7 +180,11 @@ Database *database_open(const char *path, uint64_t most_rows, Error *error)
 void database_close(Database *database)
 {
     if (database) {
-        disconnect(database);
+        sqlite3_finalize(database->remove);
+        sqlite3_finalize(database->insert);
+        sqlite3_finalize(database->trim);
+        sqlite3_finalize(database->select);
+        sqlite3_close(database->connection);
     }
     free(database);
 }
@@ -194,7 +201,7 @@ static bool run_to_end(Database *database, sqlite3_stmt *statement, Error *error
     return done;
 }
 
-static bool insert_row(Database *database, const Row *row, Error *error)
+static bool insert_row(Database *database, const Row *row, uint64_t *count, Error *error)
 {
     for (int column = 0; column < ROW_NUMBER_COUNT; column++) {
         sqlite3_bind_int64(database->insert, 1 + column, (sqlite3_int64)row->numbers[column]);
@@ -204,15 +211,24 @@ static bool insert_row(Database *database, const Row *row, Error *error)
         sqlite3_bind_text(database->insert, 1 + ROW_NUMBER_COUNT + column,
                           text.size > 0 ? text.data : NULL, (int)text.size, SQLITE_STATIC);
     }
-    return run_to_end(database, database->insert, error);
+    if (!run_to_end(database, database->insert, error)) {
+        return false;
+    }
+    if (sqlite3_changes(database->connection) > 0) {
+        ++*count;
+        return true;
+    }
+    sqlite3_bind_int64(database->remove, 1, (sqlite3_int64)row->numbers[ROW_JOB]);
+    return run_to_end(database, database->remove, error) &&
+           run_to_end(database, database->insert, error);
 }
 
 bool database_add(Database *database, const List *rows, Error *error)
 {
-    uint64_t count = database->row_count + rows->count;
+    uint64_t count = database->row_count;
     bool sound = execute(database, "BEGIN IMMEDIATE", error);
     LIST_EACH(node, rows) {
-        sound = sound && insert_row(database, LIST_ITEM(node, Row, node), error);
+        sound = sound && insert_row(database, LIST_ITEM(node, Row, node), &count, error);
     }
     if (sound && count > database->most_rows) {
         sqlite3_bind_int64(database->trim, 1, (sqlite3_int64)(count - database->most_rows));

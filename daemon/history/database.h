@@ -2,17 +2,25 @@
 #pragma once
 
 #include "daemon/history/row.h"
+#include "proto/paths.h"
 
 typedef struct Database Database;
 
-/* A corrupt file is set aside, never deleted, and a new one is begun. A file of a later schema
- * is refused and left as it is. */
-Database *database_open(const char *path, uint64_t most_rows, Error *error);
+/* A file of a later schema is refused and left as it is. Jobs that the file has as unfinished are
+ * an earlier daemon's, and become interrupted. `is_corrupt` says why it failed. */
+Database *database_open(const char *path, uint64_t most_rows, bool *is_corrupt, Error *error);
+
+/* Whether that was why a call failed. */
+bool database_is_corrupt(const Database *database);
+
+/* Renames a file that is not open, and gives its new path. */
+bool database_set_aside(const char *path, Path *target);
 void database_close(Database *database);
 
 uint64_t database_last_job(const Database *database);
 
-/* In one transaction, which also drops the oldest rows beyond the limit. */
+/* A row replaces an earlier one of its job. In one transaction, which also drops the oldest rows
+ * beyond the limit. */
 bool database_add(Database *database, const List *rows, Error *error);
 
 /* Appends copies of the newest rows, or of that of `job` unless it is 0. */

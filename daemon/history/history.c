@@ -7,8 +7,9 @@
 #include <inttypes.h>
 #include <uv.h>
 
-/* How long a row waits for others to share its transaction, and so the most that a crash loses. */
-#define BATCH_NS 50000000
+/* How long a row waits for others to share its transaction. */
+#define BATCH_NS (40 * MILLISECOND_NS)
+#define RETRY_NS (2 * SECOND_NS)
 
 /* Beyond this the oldest waiting rows are dropped, rather than letting memory grow. */
 #define MOST_WAITING_ROWS 200000
@@ -29,6 +30,7 @@ struct History {
     bool is_closing;
     Error problem;
     uint64_t dropped;
+    Buffer corruption; /* what was found, and where the file went */
 };
 
 static void publish_outcome(History *history, Error *error, uint64_t dropped)
@@ -47,6 +49,42 @@ static void publish_outcome(History *history, Error *error, uint64_t dropped)
     }
 }
 
+/* With the database's lock. The file is never deleted. */
+static bool set_aside(History *history, Error *cause)
+{
+    Path target;
+    database_close(history->database);
+    history->database = NULL;
+    if (!database_set_aside(history->path, &target)) {
+        return false;
+    }
+    uv_mutex_lock(&history->lock);
+    buffer_truncate(&history->corruption, 0);
+    buffer_printf(&history->corruption, "the history was corrupt (%s), and is now %s",
+                  error_message(cause), target.text);
+    log_line("%s", buffer_text(&history->corruption));
+    uv_mutex_unlock(&history->lock);
+    error_clear(cause);
+    return true;
+}
+
+/* With the database's lock. Says whether it failed for a corrupt file. */
+static bool try_to_write(History *history, Error *error)
+{
+    bool is_corrupt = false;
+    if (!history->database) {
+        history->database = database_open(history->path, history->most_rows, &is_corrupt, error);
+    }
+    if (!history->database || !history->unwritten.first) {
+        return is_corrupt;
+    }
+    if (!database_add(history->database, &history->unwritten, error)) {
+        return database_is_corrupt(history->database);
+    }
+    rows_free(&history->unwritten);
+    return false;
+}
+
 /* With the database's lock. Rows that cannot be written are tried again with the next batch. */
 static void write_waiting_rows(History *history)
 {
@@ -55,12 +93,8 @@ static void write_waiting_rows(History *history)
     uv_mutex_unlock(&history->lock);
 
     Error error = {0};
-    if (!history->database) {
-        history->database = database_open(history->path, history->most_rows, &error);
-    }
-    if (history->database && history->unwritten.first &&
-        database_add(history->database, &history->unwritten, &error)) {
-        rows_free(&history->unwritten);
+    if (try_to_write(history, &error) && set_aside(history, &error)) {
+        try_to_write(history, &error);
     }
     uint64_t dropped = 0;
     for (; history->unwritten.count > MOST_WAITING_ROWS; dropped++) {
@@ -72,9 +106,12 @@ static void write_waiting_rows(History *history)
 static void write_in_batches(void *context)
 {
     History *history = context;
-    for (bool is_last = false; !is_last;) {
+    for (bool is_last = false, has_to_retry = false; !is_last;) {
         uv_mutex_lock(&history->lock);
-        while (!history->waiting.first && !history->is_closing) {
+        if (has_to_retry && !history->waiting.first && !history->is_closing) {
+            uv_cond_timedwait(&history->changed, &history->lock, RETRY_NS);
+        }
+        while (!history->waiting.first && !history->is_closing && !has_to_retry) {
             uv_cond_wait(&history->changed, &history->lock);
         }
         if (!history->is_closing) {
@@ -84,6 +121,7 @@ static void write_in_batches(void *context)
         uv_mutex_unlock(&history->lock);
         uv_mutex_lock(&history->database_lock);
         write_waiting_rows(history);
+        has_to_retry = history->database && history->unwritten.first;
         uv_mutex_unlock(&history->database_lock);
     }
 }
@@ -113,6 +151,7 @@ void history_close(History *history)
     database_close(history->database);
     rows_free(&history->unwritten);
     error_clear(&history->problem);
+    buffer_free(&history->corruption);
     uv_cond_destroy(&history->changed);
     uv_mutex_destroy(&history->lock);
     uv_mutex_destroy(&history->database_lock);
@@ -147,6 +186,10 @@ bool history_read(History *history, uint64_t job, uint64_t limit, List *rows, Er
         error_copy(error, &history->problem);
     }
     bool was_read = !error->code && database_read(history->database, job, limit, rows, error);
+    if (!was_read && history->database && database_is_corrupt(history->database) &&
+        set_aside(history, error)) {
+        error_set(error, ERROR_SYSTEM, "%s", buffer_text(&history->corruption));
+    }
     uv_mutex_unlock(&history->database_lock);
     return was_read;
 }
@@ -155,8 +198,11 @@ void history_describe_problem(History *history, Buffer *out)
 {
     uv_mutex_lock(&history->lock);
     buffer_append_text(out, error_message(&history->problem));
+    if (history->corruption.size > 0) {
+        buffer_printf(out, "%s%s", out->size > 0 ? "; " : "", buffer_text(&history->corruption));
+    }
     if (history->dropped > 0) {
-        buffer_printf(out, "%s%" PRIu64 " rows were dropped", history->problem.code ? "; " : "",
+        buffer_printf(out, "%s%" PRIu64 " rows were dropped", out->size > 0 ? "; " : "",
                       history->dropped);
     }
     uv_mutex_unlock(&history->lock);

@@ -18,12 +18,12 @@ void history_close(History *history);
 /* The highest job number that the file held when it was opened. */
 uint64_t history_last_job(const History *history);
 
-/* Copies the row. */
+/* Copies the row. It replaces an earlier one of its job. */
 void history_add(History *history, const Row *row);
 
 /* Blocks, so it is for other threads. It sees every row that was added before. See database_read.
  */
 bool history_read(History *history, uint64_t job, uint64_t limit, List *rows, Error *error);
 
-/* Appends why rows are not being written, if they are not. */
+/* Appends why rows are not being written, if they are not, and what has been lost. */
 void history_describe_problem(History *history, Buffer *out);

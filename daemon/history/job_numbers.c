@@ -3,19 +3,35 @@
 #include "daemon/support/files.h"
 #include "daemon/support/log.h"
 #include "daemon/support/offload.h"
+#include "proto/paths.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #define FORMAT_LINE "metald job counter 1"
 #define BLOCK 10000
 
+static Path behind_path(const char *path)
+{
+    Path behind;
+    path_format(&behind, "%s.behind", path);
+    return behind;
+}
+
+/* A counter that cannot be written in any way is renamed, which takes no room. The next daemon
+ * then knows that the number in it is too low. */
 static void write_file(const JobNumbers *numbers, uint64_t highest)
 {
     Buffer text = {0};
     Error error = {0};
     buffer_printf(&text, FORMAT_LINE "\n%" PRIu64 "\n", highest);
-    if (!files_write(numbers->path, text_of_buffer(&text), true, &error)) {
-        log_line("%s; job numbers may repeat after a crash", error_message(&error));
+    if (files_write(numbers->path, text_of_buffer(&text), true, &error) ||
+        files_overwrite(numbers->path, text_of_buffer(&text))) {
+        unlink(behind_path(numbers->path).text);
+    } else if (rename(numbers->path, behind_path(numbers->path).text) == 0) {
+        log_line("%s; after a restart, job numbers will go on from the clock",
+                 error_message(&error));
     }
     error_clear(&error);
     buffer_free(&text);
@@ -53,6 +69,10 @@ static void write_reservation(void *context)
 void job_numbers_open(JobNumbers *numbers, uv_loop_t *loop, const char *path, uint64_t last_known)
 {
     uint64_t last = larger(read_file(path), last_known);
+    /* No daemon gives out a number in each microsecond. */
+    if (access(behind_path(path).text, F_OK) == 0) {
+        last = larger(last, clock_ns(CLOCK_REALTIME) / 1000);
+    }
     *numbers = (JobNumbers){.loop = loop, .path = path, .last = last, .wanted = last + BLOCK};
     uv_mutex_init(&numbers->file_lock);
     write_reservation(numbers);

@@ -1,21 +1,43 @@
 #include "daemon/jobs/array.h"
 
+#include "daemon/jobs/engine.h"
 #include "daemon/support/memory.h"
+
+Array *array_promise(ArrayKind kind, Device *device)
+{
+    Array *array = NEW(Array);
+    *array = (Array){.references = 1, .kind = kind, .state = ARRAY_PROMISED, .device = device};
+    return array;
+}
+
+bool array_allocate(Array *array, Pool *pool, Dtype dtype, const Shape *shape, Error *error)
+{
+    uint64_t size = shape_count(shape) * dtype_size(dtype);
+    if (!pool_take(pool, size, &array->block, error)) {
+        return false;
+    }
+    array->state = ARRAY_MADE;
+    array->dtype = dtype;
+    array->shape = *shape;
+    array->size = size;
+    waiters_move(&array->waiters, &pool->engine->woken);
+    return true;
+}
+
+void array_forsake(Array *array, Engine *engine, uint64_t job)
+{
+    array->state = ARRAY_FORSAKEN;
+    array->damaged_by = job;
+    waiters_move(&array->waiters, &engine->woken);
+}
 
 Array *array_create(Pool *pool, ArrayKind kind, Dtype dtype, const Shape *shape, Error *error)
 {
-    uint64_t size = shape_count(shape) * dtype_size(dtype);
-    Block block;
-    if (!pool_take(pool, size, &block, error)) {
+    Array *array = array_promise(kind, NULL);
+    if (!array_allocate(array, pool, dtype, shape, error)) {
+        array_release(array);
         return NULL;
     }
-    Array *array = NEW(Array);
-    *array = (Array){.references = 1,
-                     .kind = kind,
-                     .dtype = dtype,
-                     .shape = *shape,
-                     .size = size,
-                     .block = block};
     return array;
 }
 
@@ -32,9 +54,15 @@ Array *array_retain(Array *array)
 
 void array_release(Array *array)
 {
-    if (array && --array->references == 0) {
-        array_release(array->mirror);
-        pool_give_back(&array->block);
+    while (array && --array->references == 0) {
+        Array *replaced = array->replaced;
+        if (array->block.slab) {
+            pool_give_back(&array->block);
+        }
+        if (array->element_holder) {
+            pipeline_release(array->element_holder);
+        }
         free(array);
+        array = replaced;
     }
 }

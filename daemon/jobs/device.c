@@ -10,7 +10,7 @@
 #define MOST_DEATHS_WITHOUT_PROGRESS 2
 
 /* The wait after a worker could not start doubles from a second up to about a minute. */
-#define FIRST_BACK_OFF_NS ((uint64_t)1000000000)
+#define FIRST_BACK_OFF_NS SECOND_NS
 #define MOST_DOUBLINGS 6
 
 void device_open(Device *device, Engine *engine, const char *backend, size_t index,
@@ -30,7 +30,7 @@ static void fail_all_that_waits(Device *device, const Error *error)
 static void cancel_all_that_waits(Device *device)
 {
     Error error = {0};
-    error_set(&error, ERROR_CANCELLED, "the daemon stopped before the job ran");
+    error_set(&error, ERROR_CANCELLED, DAEMON_STOPPED " before the job ran");
     fail_all_that_waits(device, &error);
     error_clear(&error);
 }
@@ -48,9 +48,8 @@ void device_free(Device *device)
 {
     pool_close(&device->temporaries);
     pipelines_free(device);
-    buffer_free(&device->queue.record);
     error_clear(&device->last_failure);
-    uv_close((uv_handle_t *)&device->queue.deadline, NULL);
+    queue_close(device);
 }
 
 static void on_slab_created(Device *device, uint64_t id, int descriptor)
@@ -76,10 +75,10 @@ static void on_message(void *context, ControlType type, uint64_t id, const Objec
     }
 }
 
-static void on_outcome(void *context, const Outcome *outcome)
+static void on_outcome(void *context, LaneIndex lane, const Outcome *outcome)
 {
     ((Device *)context)->deaths_without_progress = 0;
-    queue_on_outcome(context, outcome);
+    queue_on_outcome(context, lane, outcome);
 }
 
 static void on_worker_exit(void *context, const WorkerExit *ending)
@@ -88,11 +87,14 @@ static void on_worker_exit(void *context, const WorkerExit *ending)
     device->supervisor = NULL;
     table_free(&device->lent_slabs);
     bool never_ready = ending->kind == EXIT_NEVER_READY;
+    const QueueLane *lanes = device->queue.lanes;
+    bool was_overdue = lanes[LANE_ORDINARY].is_overdue || lanes[LANE_EXPRESS].is_overdue;
+    bool was_at_work = ending->begun[LANE_ORDINARY] + ending->begun[LANE_EXPRESS] > 0;
     if (!device->is_closed) {
         device->worker_deaths++;
         error_set(&device->last_failure, ERROR_NO_DEVICE, "the worker of %s %s: %s",
                   device->info.name, never_ready ? "cannot start" : "died",
-                  device->queue.oldest_is_overdue ? "a job ran past its timeout" : ending->cause);
+                  was_overdue ? "a job ran past its timeout" : ending->cause);
         log_line("%s", error_message(&device->last_failure));
     }
     if (never_ready) {
@@ -102,8 +104,7 @@ static void on_worker_exit(void *context, const WorkerExit *ending)
     }
     queue_on_worker_exit(device, ending);
     /* Starting another for the same jobs would fail the same way, for ever. */
-    device->deaths_without_progress =
-        ending->started == 0 ? device->deaths_without_progress + 1 : 0;
+    device->deaths_without_progress = was_at_work ? 0 : device->deaths_without_progress + 1;
     if (never_ready || device->deaths_without_progress > MOST_DEATHS_WITHOUT_PROGRESS) {
         device->deaths_without_progress = 0;
         fail_all_that_waits(device, &device->last_failure);
@@ -115,7 +116,7 @@ Supervisor *device_supervisor(Device *device, Error *error)
 {
     static const SupervisorEvents events = {on_message, on_outcome, on_worker_exit};
     if (device->is_closed) {
-        error_set(error, ERROR_CANCELLED, "the daemon stopped before the job ran");
+        error_set(error, ERROR_CANCELLED, DAEMON_STOPPED " before the job ran");
         return NULL;
     }
     uint64_t now = device->supervisor ? UINT64_MAX : monotonic_ns();

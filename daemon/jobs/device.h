@@ -17,7 +17,6 @@ struct Device {
     bool is_closed;
     size_t unfinished_jobs;
     uint64_t memory_in_use;
-    uint64_t last_run_ns;
     uint64_t worker_deaths;
     unsigned deaths_without_progress; /* in a row, with no job on the device to blame */
     unsigned failed_starts;           /* in a row */

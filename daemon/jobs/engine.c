@@ -1,5 +1,6 @@
 #include "daemon/jobs/engine.h"
 
+#include "daemon/jobs/names.h"
 #include "daemon/support/log.h"
 #include "daemon/support/memory.h"
 #include "daemon/worker/probe.h"
@@ -34,6 +35,7 @@ void engine_open(Engine *engine, uv_loop_t *loop, const Config *config)
                  device->info.problem);
     }
     free(found);
+    engine->commons = owner_create(engine, "named arrays", 0);
 }
 
 static Device *best_device(Engine *engine, Error *error)
@@ -99,7 +101,7 @@ bool engine_turn(Engine *engine, bool before_sleep)
     bool made_progress = false;
     /* A job that ends on one device can release one on another, so this goes on until none does. */
     for (bool again = true; again; made_progress |= again) {
-        again = false;
+        again = waiters_wake(&engine->woken);
         for (Device *device = engine->devices; device < engine->devices + engine->device_count;
              device++) {
             again |= device->supervisor && supervisor_collect(device->supervisor, before_sleep);
@@ -118,8 +120,8 @@ uint64_t engine_poll_window_ns(const Engine *engine)
     /* Not for jobs on the CPU, which have a better use for the core. */
     bool awaits_gpu = false;
     for (size_t index = 0; index < engine->device_count; index++) {
-        awaits_gpu |=
-            engine->devices[index].info.is_gpu && engine->devices[index].queue.in_flight.first;
+        awaits_gpu |= engine->devices[index].info.is_gpu &&
+                      queue_count_in_flight(&engine->devices[index].queue) > 0;
     }
     return engine->config->poll_microseconds * 1000 * (awaits_gpu ? BUSY_POLL_FACTOR : 1);
 }
@@ -151,6 +153,8 @@ bool engine_has_workers(const Engine *engine)
 
 void engine_free(Engine *engine)
 {
+    names_free(engine);
+    owner_leave(engine->commons);
     for (size_t index = 0; index < engine->device_count; index++) {
         device_free(&engine->devices[index]);
     }

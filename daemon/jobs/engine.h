@@ -12,6 +12,10 @@ struct Engine {
     size_t device_count;
     uint64_t last_id;
     uint64_t host_memory_in_use;
+    List pools;     /* those that have slabs */
+    Table names;    /* see names.h */
+    Owner *commons; /* of the named arrays' memory */
+    List woken;     /* of Waiter, for the next turn */
 };
 
 /* Blocks while it looks for devices. */

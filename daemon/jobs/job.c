@@ -7,7 +7,7 @@
 
 #define VALUE_ALIGNMENT 16
 
-Job *job_create(Owner *owner, Device *device, void (*on_finished)(void *context), void *context)
+Job *job_create(Owner *owner, Device *device, const JobEvents *events, void *context)
 {
     Job *job = NEW(Job);
     *job = (Job){
@@ -16,9 +16,9 @@ Job *job_create(Owner *owner, Device *device, void (*on_finished)(void *context)
         .priority = PRIORITY_NORMAL,
         .timeout = owner->engine->config->timeout,
         .label = "a copy",
-        .on_finished = on_finished,
+        .events = events,
         .context = context,
-        .repeat = 1,
+        .rounds.count = 1,
     };
     list_append(&owner->jobs, &job->owner_node);
     device->unfinished_jobs++;
@@ -44,22 +44,42 @@ void job_free(Job *job)
     free(job);
 }
 
+Use *job_take_place(Job *job, Array *array)
+{
+    for (size_t region = 0; region < job->use_count; region++) {
+        if (job->uses[region]->array == array) {
+            return job->uses[region];
+        }
+    }
+    Use *use = NEW(Use);
+    *use = (Use){.job = job,
+                 .array = array_retain(array),
+                 .region = (uint32_t)job->use_count,
+                 .successor = (uint32_t)job->use_count,
+                 .writes = true};
+    *APPEND(job->uses, job->use_count) = use;
+    ordering_join(use);
+    return use;
+}
+
+Binding job_use_part(Job *job, Array *array, ByteRange part, uint32_t flags)
+{
+    Use *use = job_take_place(job, array);
+    if (use->overwritten.begin <= part.begin && part.end <= use->overwritten.end &&
+        (use->flags & REGION_WRITTEN)) {
+        flags &= ~(uint32_t)REGION_READ;
+    } else if (!use->flags && !(flags & REGION_READ)) {
+        use->overwritten = part;
+    }
+    use->flags = use->flags ? (use->flags | flags) & ~(uint32_t)REGION_STREAMED : flags;
+    use->touched = ranges_join(use->touched, part);
+    use->written = flags & REGION_WRITTEN ? ranges_join(use->written, part) : use->written;
+    return (Binding){BINDING_REGION, use->region, part.begin, part.end - part.begin};
+}
+
 Binding job_use(Job *job, Array *array, uint32_t flags)
 {
-    uint32_t region = 0;
-    while (region < job->use_count && job->uses[region]->array != array) {
-        region++;
-    }
-    if (region == job->use_count) {
-        Use *added = NEW(Use);
-        *added = (Use){.job = job, .array = array_retain(array), .writes = true};
-        *APPEND(job->uses, job->use_count) = added;
-        ordering_join(added);
-    }
-    Use *use = job->uses[region];
-    use->flags = use->flags && flags ? (use->flags | flags) & ~(uint32_t)REGION_STREAMED
-                                     : use->flags | flags;
-    return (Binding){BINDING_REGION, region, 0, array->size};
+    return job_use_part(job, array, (ByteRange){0, array->size}, flags);
 }
 
 Binding job_add_value(Job *job, size_t size)
@@ -75,19 +95,43 @@ Binding job_add_value(Job *job, size_t size)
     return binding;
 }
 
-Pipeline *job_need_pipeline(Job *job, const PipelineSpec *spec)
+Pipeline *job_need_pipeline(Job *job, PipelineSpec spec)
 {
-    Pipeline *pipeline = pipeline_get(job->device, spec);
+    spec.checks_accesses = job->is_checked;
+    Pipeline *pipeline = pipeline_get(job->device, &spec);
+    for (size_t index = 0; index < job->pipeline_count; index++) {
+        if (job->pipelines[index] == pipeline) {
+            pipeline_release(pipeline);
+            return job->pipelines[index];
+        }
+    }
     *APPEND(job->pipelines, job->pipeline_count) = pipeline;
     return pipeline;
 }
 
-static void add_step(Job *job, Step step, const Binding *bindings, size_t count)
+static void insert_step(Job *job, size_t position, Step step, const Binding *bindings)
 {
     step.first_binding = (uint32_t)job->binding_count;
-    *APPEND(job->steps, job->step_count) = step;
-    for (size_t index = 0; index < count; index++) {
+    for (size_t index = 0; index < step.binding_count; index++) {
         *APPEND(job->bindings, job->binding_count) = bindings[index];
+    }
+    *APPEND(job->steps, job->step_count) = step;
+    memmove(job->steps + position + 1, job->steps + position,
+            (job->step_count - 1 - position) * sizeof step);
+    job->steps[position] = step;
+}
+
+static void add_step(Job *job, Step step, const Binding *bindings)
+{
+    insert_step(job, job->step_count, step, bindings);
+    job->rounds.end += !job->rounds_have_ended;
+}
+
+static void add_first_step(Job *job, Step step, const Binding *bindings)
+{
+    if (bindings->size > 0) {
+        insert_step(job, job->rounds.first++, step, bindings);
+        job->rounds.end++;
     }
 }
 
@@ -95,35 +139,56 @@ void job_add_dispatch(Job *job, const Pipeline *pipeline, Grid grid, const Bindi
                       size_t count)
 {
     if (volume_of(grid.threads) > 0) {
-        add_step(job, (Step){.kind = STEP_DISPATCH, .pipeline.id = pipeline->id, .grid = grid},
-                 bindings, count);
+        add_step(job, (Step){STEP_DISPATCH, 0, (uint32_t)count, {.id = pipeline->id}, grid},
+                 bindings);
     }
 }
 
 void job_add_copy(Job *job, Binding source, Binding target)
 {
     if (source.size > 0) {
-        add_step(job, (Step){.kind = STEP_COPY}, (Binding[]){source, target}, 2);
+        add_step(job, (Step){STEP_COPY, .binding_count = 2}, (Binding[]){source, target});
     }
 }
 
-void job_add_fill(Job *job, Binding target)
+void job_add_first_copy(Job *job, Binding source, Binding target)
 {
-    if (target.size > 0) {
-        add_step(job, (Step){.kind = STEP_FILL}, &target, 1);
-    }
+    add_first_step(job, (Step){STEP_COPY, .binding_count = 2}, (Binding[]){source, target});
+}
+
+void job_add_first_fill(Job *job, Binding target)
+{
+    add_first_step(job, (Step){STEP_FILL, .binding_count = 1}, &target);
+}
+
+void job_begin_rounds(Job *job)
+{
+    job->rounds.first = job->step_count;
+}
+
+void job_end_rounds(Job *job)
+{
+    job->rounds_have_ended = true;
+}
+
+static void finish_as_cancelled(Job *job)
+{
+    error_set(&job->error, ERROR_CANCELLED, "%s before the job ran", job->cancelled_for);
+    job_finish(job);
 }
 
 void job_enqueue(Job *job)
 {
     for (size_t index = 0; index < job->use_count; index++) {
-        if (!(job->uses[index]->flags & REGION_WRITTEN)) {
+        if (job->uses[index]->writes && !(job->uses[index]->flags & REGION_WRITTEN)) {
             ordering_only_reads(job->uses[index]);
         }
     }
     job->phase = JOB_BLOCKED;
-    if (job->owner->has_left || job->device->is_closed) {
-        job_cancel(job);
+    if (job->device->is_closed) {
+        job_cancel(job, DAEMON_STOPPED);
+    } else if (job->cancelled_for) {
+        finish_as_cancelled(job);
     } else if (job->waiting_uses == 0) {
         queue_add(job);
     } else {
@@ -140,15 +205,17 @@ void job_finish(Job *job)
     }
     list_remove(&job->owner->jobs, &job->owner_node);
     job->device->unfinished_jobs--;
-    job->on_finished(job->context);
+    job->events->on_finished(job->context);
 }
 
-void job_cancel(Job *job)
+void job_cancel(Job *job, const char *reason)
 {
+    bool is_news = !job->cancelled_for;
+    job->cancelled_for = is_news ? reason : job->cancelled_for;
     if (job->phase != JOB_PREPARING && job->phase != JOB_IN_FLIGHT) {
-        error_set(&job->error, ERROR_CANCELLED, "%s before the job ran",
-                  job->device->is_closed ? "the daemon stopped" : "the client left");
-        job_finish(job);
+        finish_as_cancelled(job);
+    } else if (is_news && job->events->on_cancelled) {
+        job->events->on_cancelled(job->context);
     }
 }
 
@@ -156,24 +223,38 @@ bool job_is_replayable(const Job *job)
 {
     const uint32_t in_place = REGION_READ | REGION_WRITTEN;
     for (size_t index = 0; index < job->use_count; index++) {
-        if ((job->uses[index]->flags & in_place) == in_place) {
+        const Use *use = job->uses[index];
+        bool can_be_restored = use->array->kind == ARRAY_INLINE && job->events->on_replay;
+        if ((use->flags & in_place) == in_place && !can_be_restored) {
             return false;
         }
     }
     return true;
 }
 
+double job_count_threads(const Job *job)
+{
+    double threads = 0;
+    for (size_t index = 0; index < job->step_count; index++) {
+        bool is_repeated = index >= job->rounds.first && index < job->rounds.end;
+        threads += (double)volume_of(job->steps[index].grid.threads) *
+                   (double)(is_repeated ? job->rounds.count : 1);
+    }
+    return threads;
+}
+
 void job_write_record(const Job *job, Buffer *record)
 {
-    RecordHeader header = {job->use_count, job->step_count, job->binding_count, job->first_repeated,
-                           job->repeat};
+    RecordHeader header = {job->use_count, job->step_count, job->binding_count, job->rounds,
+                           job->is_checked};
     buffer_append(record, &header, sizeof header);
     for (size_t index = 0; index < job->use_count; index++) {
-        const Array *array = job->uses[index]->array;
-        Region region = {{.id = array->block.slab->id},
-                         array->block.offset,
-                         array->size,
-                         job->uses[index]->flags};
+        const Use *use = job->uses[index];
+        Region region = {{.id = use->array->block.slab->id},
+                         use->array->block.offset,
+                         use->array->size,
+                         use->flags,
+                         use->successor};
         buffer_append(record, &region, sizeof region);
     }
     buffer_append(record, job->steps, job->step_count * sizeof(Step));

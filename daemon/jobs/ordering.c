@@ -1,5 +1,6 @@
 #include "daemon/jobs/ordering.h"
 
+#include "daemon/jobs/damage.h"
 #include "daemon/jobs/queue.h"
 #include "daemon/support/memory.h"
 
@@ -50,6 +51,10 @@ void ordering_only_reads(Use *use)
 void ordering_on_lane(Use *use)
 {
     UseQueue *queue = &use->array->queue;
+    /* Whether the next job may read it depends on how this one ends. */
+    if (array_is_damaged(use->array)) {
+        return;
+    }
     if (queue->passed[false] + queue->passed[true] == 0) {
         queue->lane_device = use->job->device;
     }
@@ -70,6 +75,52 @@ void ordering_leave(Use *use)
     }
     list_remove(&queue->uses, &use->node);
     grant_what_can_go(queue);
+}
+
+static void make_wait(UseQueue *queue, Use *use)
+{
+    queue->granted[use->writes]--;
+    use->state = USE_WAITING;
+    use->job->waiting_uses++;
+    if (use->job->phase != JOB_PREPARING) {
+        queue_remove(use->job);
+        use->job->phase = JOB_BLOCKED;
+    }
+}
+
+void ordering_off_lane(Use *use)
+{
+    UseQueue *queue = &use->array->queue;
+    if (use->state != USE_PASSED) {
+        return;
+    }
+    const Use *end = queue->first_waiting;
+    Use *first = LIST_ITEM(queue->uses.first, Use, node);
+    bool conflicts = false;
+    for (Use *next = first; next != end; next = LIST_ITEM(next->node.next, Use, node)) {
+        next->state = USE_GRANTED;
+        if (!conflicts && next != first && (first->writes || next->writes)) {
+            conflicts = true;
+            queue->first_waiting = next;
+        }
+        if (conflicts) {
+            make_wait(queue, next);
+        }
+    }
+    queue->passed[false] = 0;
+    queue->passed[true] = 0;
+}
+
+bool ordering_may_overtake(const Job *job)
+{
+    for (size_t index = 0; index < job->use_count; index++) {
+        const Use *use = job->uses[index];
+        const size_t *passed = use->array->queue.passed;
+        if (passed[true] > 0 || (use->writes && passed[false] > 0)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 typedef struct Heirs {

@@ -2,8 +2,8 @@
  * Jobs on one array take effect in the order of their arrival, and readers may overlap.
  *
  * A use is granted when no earlier one conflicts with it. An earlier job stops counting as soon
- * as it is on the same device's lane, which keeps the order; so a chain of dependent jobs can be
- * in flight together. A job whose last use is granted is handed to its queue.
+ * as it is on the same device's ordinary lane, which keeps the order; so a chain of dependent jobs
+ * can be in flight together. A job whose last use is granted is handed to its queue.
  */
 #pragma once
 
@@ -13,6 +13,12 @@ void ordering_join(Use *use);
 void ordering_only_reads(Use *use);
 void ordering_on_lane(Use *use);
 void ordering_leave(Use *use);
+
+/* The lane has lost its jobs, so those that were to follow them on it wait for them again. */
+void ordering_off_lane(Use *use);
+
+/* Whether a ready job can run beside those on the ordinary lane, rather than only after them. */
+bool ordering_may_overtake(const Job *job);
 
 /* Order wins over priority, so the jobs that a blocked one waits for inherit its priority. */
 void ordering_lend_priority(Job *job);

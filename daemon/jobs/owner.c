@@ -13,8 +13,9 @@ Owner *owner_create(Engine *engine, const char *name, int process)
     *owner = (Owner){.references = 1,
                      .engine = engine,
                      .process = process,
-                     .shared.engine = engine,
-                     .hidden.engine = engine};
+                     .shared = {.engine = engine, .sibling = &owner->hidden},
+                     .hidden = {.engine = engine, .sibling = &owner->shared}};
+    owner->shares = allocate(engine->device_count * sizeof *owner->shares);
     snprintf(owner->name, sizeof owner->name, "%s", name);
     owner->device_pools = allocate(engine->device_count * sizeof(Pool));
     for (size_t index = 0; index < engine->device_count; index++) {
@@ -26,8 +27,10 @@ Owner *owner_create(Engine *engine, const char *name, int process)
 void owner_leave(Owner *owner)
 {
     owner->has_left = true;
-    LIST_EACH(node, &owner->jobs) {
-        job_cancel(LIST_ITEM(node, Job, owner_node));
+    /* Newest first, so that none is let through by the end of one before it. */
+    for (ListNode *node = owner->jobs.last, *earlier; node; node = earlier) {
+        earlier = node->previous;
+        job_cancel(LIST_ITEM(node, Job, owner_node), "its client left");
     }
     size_t cursor = 0;
     for (Array *array; (array = table_next(&owner->arrays, &cursor));) {
@@ -39,6 +42,7 @@ void owner_leave(Owner *owner)
     }
     table_free(&owner->arrays);
     table_free(&owner->libraries);
+    table_free(&owner->mappings);
     owner_release(owner);
 }
 
@@ -59,6 +63,7 @@ void owner_release(Owner *owner)
         pool_close(&owner->device_pools[index]);
     }
     free(owner->device_pools);
+    free(owner->shares);
     free(owner);
 }
 
@@ -66,6 +71,17 @@ Pool *owner_resident_pool(Owner *owner, const Device *device)
 {
     return device->info.has_own_memory ? &owner->device_pools[device - owner->engine->devices]
                                        : &owner->hidden;
+}
+
+uint64_t owner_find_mapping(const Owner *owner, const Array *array)
+{
+    size_t cursor = 0;
+    for (const Mapped *mapped; (mapped = table_next(&owner->mappings, &cursor));) {
+        if (mapped->array == array) {
+            return mapped->id;
+        }
+    }
+    return 0;
 }
 
 Array *owner_find_array(const Owner *owner, uint64_t id, Error *error)

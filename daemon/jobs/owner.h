@@ -3,8 +3,17 @@
 #pragma once
 
 #include "daemon/jobs/array.h"
+#include "daemon/jobs/fairness.h"
 #include "daemon/jobs/source.h"
 #include "daemon/support/table.h"
+
+/* A resident array, and the copy of it that its client sees. */
+typedef struct Mapped {
+    uint64_t id;
+    Array *array;
+    Array *mirror;
+    void *write_back; /* for a writable one: the server's, which holds the array until the unmap */
+} Mapped;
 
 typedef struct Owner {
     size_t references;
@@ -17,12 +26,15 @@ typedef struct Owner {
     Pool *device_pools; /* one for each of the engine's devices */
     Table arrays;       /* by id */
     Table libraries;    /* of Source, by id */
+    Table mappings;     /* of Mapped, by id */
     List jobs;
+    Share (*shares)[PRIORITY_COUNT]; /* for each of the engine's devices */
+    Offences offences;
 } Owner;
 
 Owner *owner_create(Engine *engine, const char *name, int process);
 
-/* Cancels its queued jobs, frees its arrays, and gives up the connection's reference. */
+/* Cancels its jobs, frees its arrays, and gives up the connection's reference. */
 void owner_leave(Owner *owner);
 
 Owner *owner_retain(Owner *owner);
@@ -30,6 +42,9 @@ void owner_release(Owner *owner);
 
 /* Where its resident arrays on that device come from. */
 Pool *owner_resident_pool(Owner *owner, const Device *device);
+
+/* The id under which it has the array mapped, or 0. */
+uint64_t owner_find_mapping(const Owner *owner, const Array *array);
 
 /* An array by the id that a message gives. */
 Array *owner_find_array(const Owner *owner, uint64_t id, Error *error);

@@ -32,13 +32,14 @@ static void destroy(Pipeline *pipeline)
     table_remove(&device->pipelines.by_id, pipeline->id);
     source_release(pipeline->source);
     signature_free(&pipeline->signature);
+    free(pipeline->kernel);
     buffer_free(&pipeline->spec);
     buffer_free(&pipeline->kernel_names);
     error_clear(&pipeline->error);
     free(pipeline);
 }
 
-static Pipeline *retain(Pipeline *pipeline)
+Pipeline *pipeline_retain(Pipeline *pipeline)
 {
     PipelineCache *cache = &pipeline->device->pipelines;
     if (pipeline->references++ == 0) {
@@ -82,9 +83,7 @@ static void conclude(Pipeline *pipeline)
     if (pipeline->error.code) {
         unlist(pipeline);
     }
-    for (Waiter *waiter; (waiter = LIST_ITEM(list_shift(&pipeline->waiters), Waiter, node));) {
-        waiter->on_built(waiter->context);
-    }
+    waiters_wake(&pipeline->waiters);
     pipeline_release(pipeline);
 }
 
@@ -106,7 +105,7 @@ bool pipeline_ensure_loaded(Pipeline *pipeline)
 {
     if (!pipeline->is_loaded && !pipeline->is_requested && pipeline->state != PIPELINE_FAILED) {
         pipeline->is_requested = true;
-        send_request(retain(pipeline));
+        send_request(pipeline_retain(pipeline));
     }
     return pipeline->is_loaded;
 }
@@ -116,6 +115,9 @@ static void write_spec(const PipelineSpec *spec, Buffer *out)
     Container map = encode_map(out);
     encode_bytes(map_entry(&map, "defines"), spec->defines.data, spec->defines.size);
     encode_bool(map_entry(&map, "fast_math"), spec->fast_math);
+    if (spec->checks_accesses) {
+        encode_bool(map_entry(&map, "check"), true);
+    }
     if (spec->kernel.size > 0) {
         encode_text(map_entry(&map, "kernel"), spec->kernel);
     }
@@ -134,7 +136,7 @@ Pipeline *pipeline_get(Device *device, const PipelineSpec *spec)
     if (pipeline && digest_equal(pipeline->key, key)) {
         cache->memory_hits++;
         buffer_free(&written);
-        return retain(pipeline);
+        return pipeline_retain(pipeline);
     }
     pipeline = NEW(Pipeline);
     *pipeline = (Pipeline){.references = 1,
@@ -142,16 +144,14 @@ Pipeline *pipeline_get(Device *device, const PipelineSpec *spec)
                            .id = engine_new_id(device->engine),
                            .key = key,
                            .source = source_retain(spec->source),
-                           .spec = written};
+                           .kernel = copy_text(spec->kernel),
+                           .spec = written,
+                           .is_builtin = spec->is_builtin,
+                           .probation = !spec->is_builtin};
     table_put(&cache->by_key, key.low, pipeline);
     table_put(&cache->by_id, pipeline->id, pipeline);
     pipeline_ensure_loaded(pipeline);
     return pipeline;
-}
-
-void pipeline_wait(Pipeline *pipeline, Waiter *waiter)
-{
-    list_append(&pipeline->waiters, &waiter->node);
 }
 
 static void read_first_build(Pipeline *pipeline, const Object *reply)

@@ -7,9 +7,10 @@
 #pragma once
 
 #include "daemon/backends/signature.h"
+#include "daemon/jobs/offences.h"
 #include "daemon/jobs/source.h"
+#include "daemon/jobs/waiter.h"
 #include "daemon/support/table.h"
-#include "proto/list.h"
 
 typedef struct Device Device;
 
@@ -20,6 +21,8 @@ typedef struct PipelineSpec {
     Text defines;   /* #define lines */
     Text constants; /* a MessagePack map from names to lists of numbers, or empty */
     bool fast_math;
+    bool checks_accesses;
+    bool is_builtin; /* so it is trusted not to fault */
 } PipelineSpec;
 
 typedef enum PipelineState {
@@ -35,12 +38,18 @@ typedef struct Pipeline {
     uint64_t id;
     Digest key;
     Source *source;
-    Buffer spec; /* as it goes to the worker */
-    List waiters;
+    char *kernel;
+    Buffer spec;  /* as it goes to the worker */
+    List waiters; /* woken when it is built, or has failed */
     PipelineState state;
     bool is_requested; /* of the present worker */
     bool is_loaded;    /* in the present worker */
-    bool is_proven;    /* a job has run it, and none has been blamed since */
+    bool is_builtin;
+    unsigned probation; /* the jobs that it has to finish before it runs beside others */
+    Offences offences;
+    /* Of the last job that began with it. */
+    uint64_t last_run_ns;
+    double last_threads;
 
     Signature signature;
     Buffer kernel_names; /* each ends in a NUL */
@@ -59,18 +68,10 @@ typedef struct PipelineCache {
     uint64_t compiles;
 } PipelineCache;
 
-typedef struct Waiter {
-    ListNode node;
-    void (*on_built)(void *context);
-    void *context;
-} Waiter;
-
 /* With a reference for the caller. It starts building if it is new. */
 Pipeline *pipeline_get(Device *device, const PipelineSpec *spec);
+Pipeline *pipeline_retain(Pipeline *pipeline);
 void pipeline_release(Pipeline *pipeline);
-
-/* For one that is building. The waiter is called later, whether it is ready or has failed. */
-void pipeline_wait(Pipeline *pipeline, Waiter *waiter);
 
 /* Whether the present worker has it. If not, it is asked to build it. */
 bool pipeline_ensure_loaded(Pipeline *pipeline);

@@ -32,8 +32,13 @@ static uint64_t *ledger_of(const Slab *slab)
 
 void slab_retire(Slab *slab)
 {
-    if (slab->pool) {
-        list_remove(&slab->pool->slabs, &slab->node);
+    Pool *pool = slab->pool;
+    if (pool) {
+        list_remove(&pool->slabs, &slab->node);
+        pool->size -= slab->size;
+    }
+    if (pool && !pool->slabs.first) {
+        list_remove(&pool->engine->pools, &pool->node);
     }
     slab->pool = NULL;
     if (slab->block_count > 0) {
@@ -61,29 +66,48 @@ static void trim(Pool *pool, uint64_t kept)
     }
 }
 
-static bool check_room(Pool *pool, uint64_t size, Error *error)
+uint64_t pool_limit(const Engine *engine, const Device *device)
 {
-    const uint64_t *in_use =
-        pool->device ? &pool->device->memory_in_use : &pool->engine->host_memory_in_use;
-    uint64_t limit =
-        pool->device ? pool->device->info.memory_size : pool->engine->config->max_memory;
-    if (*in_use + size > limit) {
-        trim(pool, 0);
+    uint64_t allowed = device ? engine->config->max_device_memory : engine->config->max_memory;
+    return device ? smaller(allowed ? allowed : UINT64_MAX, device->info.memory_size) : allowed;
+}
+
+static bool check_room(const Pool *pool, uint64_t size, Error *error)
+{
+    const Device *device = pool->device;
+    uint64_t in_use = device ? device->memory_in_use : pool->engine->host_memory_in_use;
+    uint64_t limit = pool_limit(pool->engine, device);
+    if (in_use + size > limit) {
+        bool is_physical = device && limit == device->info.memory_size;
+        const char *key = device ? "max_device_memory" : "max_memory";
+        return FAIL(error, is_physical ? ERROR_OUT_OF_MEMORY : ERROR_LIMIT,
+                    "cannot allocate %s: %s is in use, and %s is %s", size_text(size).text,
+                    size_text(in_use).text, is_physical ? "the device's memory" : key,
+                    size_text(limit).text);
     }
-    return *in_use + size <= limit ||
-           FAIL(error, pool->device ? ERROR_OUT_OF_MEMORY : ERROR_LIMIT,
-                "cannot allocate %s: %s is in use, and %s is %s", size_text(size).text,
-                size_text(*in_use).text, pool->device ? "the device's memory" : "max_memory",
-                size_text(limit).text);
+    uint64_t own = pool->size + (pool->sibling ? pool->sibling->size : 0);
+    uint64_t own_limit = config_client_memory(pool->engine->config, limit);
+    return own + size <= own_limit ||
+           FAIL(error, ERROR_LIMIT,
+                "cannot allocate %s: its owner already has %s, and max_client_memory is %s",
+                size_text(size).text, size_text(own).text, size_text(own_limit).text);
 }
 
 static Slab *add_slab(Pool *pool, uint64_t needed, Error *error)
 {
     uint64_t usual = smaller(SMALLEST_SLAB << smaller(pool->slabs.count, 16), LARGEST_SHARED_SLAB);
-    uint64_t size =
-        round_up(larger(needed, usual), pool->device ? DEVICE_MEMORY_GRANULE : SHARED_PAGE_SIZE);
+    uint64_t granule = pool->device ? DEVICE_MEMORY_GRANULE : SHARED_PAGE_SIZE;
+    uint64_t size = round_up(larger(needed, usual), granule);
     if (!check_room(pool, size, error)) {
-        return NULL;
+        /* What is kept for reuse, by any client, must not be the reason for a refusal. */
+        error_clear(error);
+        LIST_EACH(node, &pool->engine->pools) {
+            trim(LIST_ITEM(node, Pool, node), 0);
+        }
+        size = round_up(needed, granule);
+        if (!check_room(pool, size, error)) {
+            return NULL;
+        }
     }
     Slab *slab = NEW(Slab);
     *slab = (Slab){.engine = pool->engine,
@@ -101,6 +125,10 @@ static Slab *add_slab(Pool *pool, uint64_t needed, Error *error)
     }
     *APPEND(slab->gaps, slab->gap_count) = (Extent){0, size};
     *ledger_of(slab) += size;
+    pool->size += size;
+    if (!pool->slabs.first) {
+        list_append(&pool->engine->pools, &pool->node);
+    }
     list_append(&pool->slabs, &slab->node);
     return slab;
 }

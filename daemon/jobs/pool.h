@@ -15,9 +15,12 @@ typedef struct Device Device;
 typedef struct Engine Engine;
 
 typedef struct Pool {
+    ListNode node; /* in the engine's list, while it has slabs */
     Engine *engine;
     Device *device; /* whose own memory it is; NULL for host memory */
     List slabs;
+    uint64_t size;
+    const struct Pool *sibling; /* the same client's other pool of the same memory, or NULL */
 } Pool;
 
 typedef struct Extent {
@@ -51,6 +54,9 @@ typedef struct Block {
 bool pool_take(Pool *pool, uint64_t size, Block *block, Error *error);
 
 void pool_give_back(const Block *block);
+
+/* The most that all pools of this device, or of the host for NULL, may hold together. */
+uint64_t pool_limit(const Engine *engine, const Device *device);
 
 /* Slabs with blocks in use go when the last of those does. */
 void pool_close(Pool *pool);

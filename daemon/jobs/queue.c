@@ -1,43 +1,59 @@
 #include "daemon/jobs/queue.h"
 
+#include "daemon/jobs/admission.h"
+#include "daemon/jobs/damage.h"
+#include "daemon/jobs/deadline.h"
 #include "daemon/jobs/engine.h"
 #include "daemon/jobs/ordering.h"
 
-/* Jobs in flight cannot be overtaken, so behind slow ones only the next is sent ahead. */
-#define SLOW_JOB_NS 1000000
-#define IN_FLIGHT_WHEN_SLOW 2
-
-static List *list_of(Job *job)
-{
-    Queue *queue = &job->device->queue;
-    switch (job->phase) {
-    case JOB_READY:
-        return &queue->ready[job->priority];
-    case JOB_REPLAYING:
-        return &queue->replaying;
-    case JOB_IN_FLIGHT:
-        return &queue->in_flight;
-    default:
-        return NULL;
-    }
-}
+/* The gaps between briefer express jobs are rest enough. */
+#define BRIEFEST_RESTED_NS 200000
+#define WORK_FOR_EACH_REST 8
 
 void queue_open(Device *device)
 {
-    uv_timer_init(device->engine->loop, &device->queue.deadline);
-    device->queue.deadline.data = device;
+    Queue *queue = &device->queue;
+    uv_loop_t *loop = device->engine->loop;
+    for (LaneIndex index = 0; index < LANE_COUNT; index++) {
+        QueueLane *lane = &queue->lanes[index];
+        *lane = (QueueLane){.device = device, .index = index};
+        uv_timer_init(loop, &lane->deadline);
+        lane->deadline.data = lane;
+    }
+    uv_timer_init(loop, &queue->release_timer);
+    uv_timer_init(loop, &queue->rest_timer);
+    queue->release_timer.data = queue;
+}
+
+void queue_close(Device *device)
+{
+    Queue *queue = &device->queue;
+    for (LaneIndex index = 0; index < LANE_COUNT; index++) {
+        uv_close((uv_handle_t *)&queue->lanes[index].deadline, NULL);
+    }
+    uv_close((uv_handle_t *)&queue->release_timer, NULL);
+    uv_close((uv_handle_t *)&queue->rest_timer, NULL);
+    buffer_free(&queue->record);
 }
 
 void queue_add(Job *job)
 {
     job->phase = JOB_READY;
-    list_append(list_of(job), &job->queue_node);
+    fairness_add(job, false);
 }
 
 void queue_remove(Job *job)
 {
-    if (list_of(job)) {
-        list_remove(list_of(job), &job->queue_node);
+    Queue *queue = &job->device->queue;
+    QueueLane *lane = &queue->lanes[job->lane];
+    if (job->phase == JOB_READY) {
+        fairness_remove(job);
+    } else if (job->phase == JOB_HELD) {
+        list_remove(&queue->held, &job->queue_node);
+    } else if (job->phase == JOB_IN_FLIGHT) {
+        list_remove(&lane->in_flight, &job->queue_node);
+        lane->expected_ns -= job->expected_ns;
+        lane->lesser_jobs -= job->charged_priority < PRIORITY_HIGH;
     }
 }
 
@@ -53,65 +69,46 @@ void queue_set_priority(Job *job, Priority priority)
     }
 }
 
-static Job *first_of(const List *list)
-{
-    return LIST_ITEM(list->first, Job, queue_node);
-}
-
 bool queue_is_running(const Job *job)
 {
-    return job == first_of(&job->device->queue.in_flight) &&
-           supervisor_oldest_start(job->device->supervisor) != 0;
+    return job == queue_oldest(&job->device->queue.lanes[job->lane]) &&
+           supervisor_oldest_start(job->device->supervisor, job->lane) != 0;
 }
 
-static Job *next_job(const Queue *queue)
+/* Those whose time has not come are held again when their turn does. */
+static void release_held(Queue *queue)
 {
-    Job *job = first_of(&queue->replaying);
-    for (int priority = PRIORITY_COUNT - 1; !job && priority >= 0; priority--) {
-        job = first_of(&queue->ready[priority]);
-    }
-    return job;
-}
-
-static void on_deadline(uv_timer_t *timer);
-
-/* The oldest job's clock starts when it has both reached the device and has nothing before it. */
-static void watch_deadline(Device *device)
-{
-    Queue *queue = &device->queue;
-    const Job *oldest = first_of(&queue->in_flight);
-    if (!oldest) {
-        uv_timer_stop(&queue->deadline);
-        return;
-    }
-    uint64_t started = supervisor_oldest_start(device->supervisor);
-    double seconds_run =
-        started ? (double)(monotonic_ns() - larger(started, queue->last_outcome_ns)) / 1e9 : 0;
-    if (seconds_run < oldest->timeout) {
-        uv_timer_start(&queue->deadline, on_deadline,
-                       (uint64_t)((oldest->timeout - seconds_run) * 1000) + 1, 0);
-    } else {
-        queue->oldest_is_overdue = true;
-        supervisor_kill(device->supervisor);
+    for (Job *job; (job = LIST_ITEM(queue->held.last, Job, queue_node));) {
+        queue_remove(job);
+        job->phase = JOB_READY;
+        fairness_add(job, true);
     }
 }
 
-static void on_deadline(uv_timer_t *timer)
+static void on_release_timer(uv_timer_t *timer)
 {
-    Device *device = timer->data;
-    if (!supervisor_collect(device->supervisor, false)) {
-        watch_deadline(device);
-    }
+    release_held(timer->data);
 }
 
-/* A fault does not say which job caused it, so a suspect has the device to itself. */
-static bool must_run_alone(const Job *job)
+static bool hold_if_offending(Job *job, uint64_t now)
 {
-    bool is_suspect = job->replays > 0;
+    Queue *queue = &job->device->queue;
+    uint64_t until = job->owner->offences.held_until_ns;
     for (size_t index = 0; index < job->pipeline_count; index++) {
-        is_suspect |= !job->pipelines[index]->is_proven;
+        until = larger(until, job->pipelines[index]->offences.held_until_ns);
     }
-    return is_suspect;
+    if (until <= now) {
+        return false;
+    }
+    uint64_t milliseconds = divide_up(until - now, MILLISECOND_NS);
+    if (!uv_is_active((uv_handle_t *)&queue->release_timer) ||
+        milliseconds < uv_timer_get_due_in(&queue->release_timer)) {
+        uv_timer_start(&queue->release_timer, on_release_timer, milliseconds, 0);
+    }
+    queue_remove(job);
+    job->phase = JOB_HELD;
+    list_append(&queue->held, &job->queue_node);
+    return true;
 }
 
 /* A new worker has to load the pipelines again. A failure is left in the job. */
@@ -127,76 +124,120 @@ static bool pipelines_are_loaded(Job *job)
     return are_loaded;
 }
 
-static void post(Device *device, Job *job)
+static void post(QueueLane *lane, Job *job, uint64_t now)
 {
-    Queue *queue = &device->queue;
+    Device *device = lane->device;
+    Buffer *record = &device->queue.record;
     for (size_t index = 0; index < job->use_count; index++) {
         device_lend_slab(device, job->uses[index]->array->block.slab);
     }
-    buffer_truncate(&queue->record, 0);
-    job_write_record(job, &queue->record);
-    supervisor_post(device->supervisor, text_of_buffer(&queue->record));
+    buffer_truncate(record, 0);
+    job_write_record(job, record);
+    supervisor_post(device->supervisor, lane->index, text_of_buffer(record));
     queue_remove(job);
     job->phase = JOB_IN_FLIGHT;
-    list_append(&queue->in_flight, &job->queue_node);
-    queue->lane_is_reserved = must_run_alone(job);
-    for (size_t index = 0; index < job->use_count; index++) {
+    job->lane = lane->index;
+    job->expected_ns = admission_expected_ns(job);
+    fairness_charge(job, now);
+    list_append(&lane->in_flight, &job->queue_node);
+    lane->expected_ns += job->expected_ns;
+    lane->lesser_jobs += job->priority < PRIORITY_HIGH;
+    for (size_t index = 0; lane->index == LANE_ORDINARY && index < job->use_count; index++) {
         ordering_on_lane(job->uses[index]);
     }
-    if (queue->in_flight.count == 1) {
-        watch_deadline(device);
+    if (lane->in_flight.count == 1) {
+        deadline_restart(lane, now);
     }
 }
 
-static bool has_room_for(const Device *device, const Job *job)
+/* Not before now, when the new worker has shown that the old one's work has left the device. */
+static void restore(Job *job)
 {
-    const Queue *queue = &device->queue;
-    if (queue->in_flight.count == 0) {
+    queue_remove(job);
+    job->phase = JOB_PREPARING;
+    job->needs_restoring = false;
+    job->events->on_replay(job->context);
+}
+
+/* False if the job has to stay where it is. */
+static bool move_on(Job *job, uint64_t now)
+{
+    if (hold_if_offending(job, now)) {
         return true;
     }
-    size_t room = device->last_run_ns > SLOW_JOB_NS ? IN_FLIGHT_WHEN_SLOW : MAX_IN_FLIGHT;
-    return queue->in_flight.count < room && !queue->lane_is_reserved && !must_run_alone(job);
+    QueueLane *lane = admission_choose_lane(job, now);
+    bool can_go = lane && damage_check(job) && device_supervisor(job->device, &job->error) &&
+                  pipelines_are_loaded(job);
+    if (job->error.code) {
+        job_finish(job);
+        return true;
+    }
+    if (can_go && job->needs_restoring) {
+        restore(job);
+    } else if (can_go) {
+        post(lane, job, now);
+    }
+    return can_go;
 }
 
 bool queue_dispatch(Device *device)
 {
     bool made_progress = false;
-    for (Job *job; (job = next_job(&device->queue)) && has_room_for(device, job);
-         made_progress = true) {
-        bool can_go = device_supervisor(device, &job->error) && pipelines_are_loaded(job);
-        if (job->error.code) {
-            job_finish(job);
-        } else if (can_go) {
-            post(device, job);
-        } else {
+    while (fairness_first(device->queue.levels)) {
+        uint64_t now = monotonic_ns();
+        if (!move_on(admission_next_job(&device->queue, now), now)) {
             break;
         }
+        made_progress = true;
     }
     return made_progress;
 }
 
-void queue_on_outcome(Device *device, const Outcome *outcome)
+static void on_rest_over(uv_timer_t *timer)
 {
-    Queue *queue = &device->queue;
-    Job *job = first_of(&queue->in_flight);
+    (void)timer;
+}
+
+static void rest_express_lane(Queue *queue, uint64_t used_ns)
+{
+    if (queue->lanes[LANE_ORDINARY].in_flight.first && used_ns >= BRIEFEST_RESTED_NS) {
+        queue->rest_owed_ns += used_ns / WORK_FOR_EACH_REST;
+    }
+    if (queue->rest_owed_ns >= 2 * MILLISECOND_NS) {
+        uv_timer_start(&queue->rest_timer, on_rest_over, queue->rest_owed_ns / MILLISECOND_NS, 0);
+        queue->rest_owed_ns = 0;
+    }
+}
+
+void queue_on_outcome(Device *device, LaneIndex index, const Outcome *outcome)
+{
+    QueueLane *lane = &device->queue.lanes[index];
+    Job *job = queue_oldest(lane);
+    uint64_t used_ns = outcome->run_ns + outcome->transfer_ns;
     job->run_ns = outcome->run_ns;
     job->transfer_ns = outcome->transfer_ns;
     if (outcome->code) {
-        error_set(&job->error, (ErrorCode)outcome->code, "%s", outcome->message);
+        error_set(&job->error, (ErrorCode)outcome->code, "%s failed: %s", job->label,
+                  outcome->message);
+    } else {
+        admission_learn(job, used_ns);
+        damage_mend(job);
     }
-    for (size_t index = 0; index < job->pipeline_count; index++) {
-        job->pipelines[index]->is_proven |= !outcome->code && job->step_count > 0;
+    if (outcome->is_half_done) {
+        damage_mark(job);
     }
-    device->last_run_ns = outcome->run_ns;
-    queue->last_outcome_ns = monotonic_ns();
-    queue->oldest_is_overdue = false;
+    if (index == LANE_EXPRESS) {
+        rest_express_lane(&device->queue, used_ns);
+    }
+    fairness_settle(job, used_ns);
     job_finish(job);
-    watch_deadline(device);
+    deadline_on_outcome(lane, used_ns);
 }
 
 void queue_fail_waiting(Device *device, const Error *error)
 {
-    for (Job *job; (job = next_job(&device->queue));) {
+    release_held(&device->queue);
+    for (Job *job; (job = fairness_first(device->queue.levels));) {
         error_copy(&job->error, error);
         job_finish(job);
     }

@@ -45,3 +45,10 @@ void launch_pack(Launch *launch, LaunchLayout layout, const Work *work, const St
         slot += size;
     }
 }
+
+void launch_point_slot(Launch *launch, LaunchLayout layout, size_t slot, uint64_t address)
+{
+    size_t values_before = (size_t)__builtin_popcountll(layout.by_value & ((1ULL << slot) - 1));
+    memcpy(launch->slots + slot * LAUNCH_SLOT_SIZE + values_before * LAUNCH_VALUE_SIZE, &address,
+           sizeof address);
+}

@@ -22,3 +22,6 @@ LaunchLayout launch_layout_of(const Signature *signature);
 /* `addresses` has the start of each region of the work, as the device sees it. */
 void launch_pack(Launch *launch, LaunchLayout layout, const Work *work, const Step *step,
                  const uint64_t *addresses);
+
+/* Has a parameter that was packed by value read from this address instead. */
+void launch_point_slot(Launch *launch, LaunchLayout layout, size_t slot, uint64_t address);

@@ -193,9 +193,6 @@ bool msl_build(void *library, const PipelineRequest *request, MslBinary *binary,
                          &report->signature, error)) {
         return true;
     }
-    if (target->loads_from_file) {
-        return false;
-    }
     log_line("a pipeline was not cached: %s", error_message(error));
     error_clear(error);
     return true;

@@ -25,7 +25,6 @@ struct MslTarget {
     Digest identity;     /* of the compiler and the processor */
     bool (*compile)(const MslTarget *target, const MslCompilation *compilation, Buffer *binary,
                     Error *error);
-    bool loads_from_file; /* so a cache that cannot be written is an error */
 };
 
 /* The source is not read until something is not in the cache. */

@@ -1,112 +1,37 @@
-/* The methods on shared and resident arrays. Whatever touches a resident array is a job, so it
- * keeps its place among the kernels that use the array. These jobs leave no history. */
+/* The methods that make and free a client's own arrays, and that copy a resident array's bytes. */
 #include "daemon/server/methods.h"
 
-#include "daemon/support/memory.h"
+#include "daemon/server/mappings.h"
+#include "daemon/server/named_arrays.h"
+#include "daemon/server/operation.h"
 #include "daemon/support/offload.h"
 
 #include <inttypes.h>
 
-/* One call's state. It holds a reference to each array. */
-typedef struct Operation {
-    Call *call;
-    Array *array;
-    Array *host; /* the other side of the copy */
-    Job *job;
-    void (*on_success)(struct Operation *operation); /* ends in `finish` */
-} Operation;
-
-static Operation *operation_create(Call *call, Array *array,
-                                   void (*on_success)(Operation *operation))
+/* Writes the result, and returns the descriptor that goes with it, or -1. */
+static int publish(Call *call, Array *array)
 {
-    Operation *operation = NEW(Operation);
-    *operation = (Operation){.call = call, .array = array_retain(array), .on_success = on_success};
-    return operation;
-}
-
-static void finish_with(Operation *operation, int descriptor)
-{
-    if (operation->call->error.code) {
-        call_fail(operation->call);
-    } else {
-        call_reply_with_descriptor(operation->call, descriptor);
+    Owner *owner = call_owner(call);
+    if (!owner || call->error.code) {
+        return -1;
     }
-    if (operation->job) {
-        job_free(operation->job);
-    }
-    array_release(operation->array);
-    array_release(operation->host);
-    free(operation);
-}
-
-static void finish(Operation *operation)
-{
-    finish_with(operation, -1);
-}
-
-static void on_job_finished(void *context)
-{
-    Operation *operation = context;
-    if (!operation->job->error.code) {
-        operation->on_success(operation);
-        return;
-    }
-    error_copy(&operation->call->error, &operation->job->error);
-    if (operation->host && operation->array->mirror == operation->host) {
-        array_release(operation->array->mirror);
-        operation->array->mirror = NULL;
-    }
-    finish(operation);
-}
-
-static Job *start_job(Operation *operation)
-{
-    operation->job = job_create(call_owner(operation->call), operation->array->device,
-                                on_job_finished, operation);
-    return operation->job;
-}
-
-/* Takes `host`. The job is still to be enqueued. */
-static void prepare_copy(Operation *operation, Array *host, uint64_t offset, bool to_host)
-{
-    Job *job = start_job(operation);
-    operation->host = host;
-    Binding resident = job_use(job, operation->array, to_host ? REGION_READ : REGION_WRITTEN);
-    Binding other = job_use(job, host, REGION_STREAMED | (to_host ? REGION_WRITTEN : REGION_READ));
-    resident.offset = offset;
-    resident.size = host->size;
-    job_add_copy(job, to_host ? resident : other, to_host ? other : resident);
-}
-
-static void reply_with_memory(Operation *operation, Container *map, const Array *shared)
-{
-    encode_uint(map_entry(map, "offset"), shared->block.offset);
-    encode_uint(map_entry(map, "descriptors"), 1);
-    finish_with(operation, shared->block.slab->descriptor);
-}
-
-static void publish(Operation *operation)
-{
-    Array *array = operation->array;
-    Owner *owner = call_owner(operation->call);
-    uint64_t id = engine_new_id(&operation->call->server->engine);
-    if (owner) {
-        table_put(&owner->arrays, id, array_retain(array));
-    }
-    Container map = encode_map(call_result(operation->call));
+    uint64_t id = engine_new_id(owner->engine);
+    table_put(&owner->arrays, id, array_retain(array));
+    Container map = encode_map(call_result(call));
     encode_uint(map_entry(&map, "id"), id);
-    encode_uint(map_entry(&map, "size"), array->size);
-    if (array->kind == ARRAY_SHARED) {
-        reply_with_memory(operation, &map, array);
-    } else {
-        encode_string(map_entry(&map, "device"), array->device->info.name);
-        finish(operation);
+    if (array->kind == ARRAY_RESIDENT) {
+        encode_array_facts(array, &map);
+        return -1;
     }
+    encode_uint(map_entry(&map, "size"), array->size);
+    encode_uint(map_entry(&map, "offset"), array->block.offset);
+    encode_uint(map_entry(&map, "descriptors"), 1);
+    return array->block.slab->descriptor;
 }
 
 static void zero_if_used_before(void *context)
 {
-    const Array *array = ((Operation *)context)->array;
+    const Array *array = ((Call *)context)->context;
     if (!array->block.is_zero) {
         memset(block_data(&array->block), 0, array->size);
     }
@@ -114,7 +39,15 @@ static void zero_if_used_before(void *context)
 
 static void on_zeroed(void *context)
 {
-    publish(context);
+    Call *call = context;
+    Array *array = call->context;
+    call_reply_with_descriptor(call, publish(call, array));
+    array_release(array);
+}
+
+static void on_filled(Operation *operation)
+{
+    operation_finish(operation, publish(operation->call, operation->array));
 }
 
 static Array *create_array(const Call *call, Error *error)
@@ -157,64 +90,57 @@ bool method_array_new(Call *call)
     if (!array) {
         return false;
     }
-    Operation *operation = operation_create(call, array, publish);
-    array_release(array);
-    if (operation->array->block.slab->device) {
-        Job *job = start_job(operation);
-        job_add_fill(job, job_use(job, operation->array, REGION_WRITTEN));
+    if (array->block.slab->device) {
+        Job *job = operation_create(call_owner(call), call, array, on_filled)->job;
+        job_add_first_fill(job, job_use(job, array, REGION_WRITTEN));
+        array_release(array);
         job_enqueue(job);
     } else {
-        offload(call->server->loop, operation->array->block.is_zero ? 0 : operation->array->size,
-                zero_if_used_before, on_zeroed, operation);
+        call->context = array;
+        offload(call->server->loop, array->block.is_zero ? 0 : array->size, zero_if_used_before,
+                on_zeroed, call);
     }
     return true;
-}
-
-static Array *find_array(Call *call)
-{
-    return owner_find_array(call_owner(call), object_uint(call_field(call, "id")), &call->error);
 }
 
 bool method_array_free(Call *call)
 {
-    if (!find_array(call)) {
+    Owner *owner = call_owner(call);
+    uint64_t id = object_uint(call_field(call, "id"));
+    if (!table_get(&owner->mappings, id) && !owner_find_array(owner, id, &call->error)) {
         return false;
     }
-    array_release(table_remove(&call_owner(call)->arrays, object_uint(call_field(call, "id"))));
+    mappings_close(owner, id);
+    array_release(table_remove(&owner->arrays, id));
     call_reply(call);
     return true;
 }
 
-static Array *find_resident(Call *call, bool must_be_mapped)
+/* Adds the copy of `size` bytes at the call's offset in the array. */
+static bool add_staged_copy(Operation *operation, uint64_t size, bool to_host)
 {
-    Array *array = find_array(call);
-    if (array && array->kind != ARRAY_RESIDENT) {
-        error_set(&call->error, ERROR_BAD_ARGUMENT,
-                  "the array is shared, not resident: use its memory directly");
-    } else if (array && must_be_mapped != (array->mirror != NULL)) {
-        error_set(&call->error, ERROR_BAD_ARGUMENT,
-                  must_be_mapped ? "the array is not mapped"
-                                 : "the array is mapped; unmap it first");
-    }
-    return call->error.code ? NULL : array;
-}
-
-/* Memory for `size` bytes at the call's offset in the array. */
-static Array *create_staging(Call *call, const Array *array, uint64_t size)
-{
+    Call *call = operation->call;
+    Job *job = operation->job;
+    uint64_t whole = operation->array->size;
     uint64_t offset = object_uint(call_field(call, "offset"));
-    if (offset > array->size || size > array->size - offset) {
-        error_set(&call->error, ERROR_BAD_ARGUMENT,
-                  "%" PRIu64 " bytes at offset %" PRIu64
-                  " are not inside the array, which has %" PRIu64,
-                  size, offset, array->size);
-    } else if (size > smaller(call->server->config->max_message_size, UINT32_MAX)) {
-        error_set(&call->error, ERROR_LIMIT,
-                  "%s is more than a message holds (max_message_size); read it in parts, or map it",
-                  size_text(size).text);
+    if (offset > whole || size > whole - offset) {
+        return FAIL(&job->error, ERROR_BAD_ARGUMENT,
+                    "%" PRIu64 " bytes at offset %" PRIu64
+                    " are not inside the array, which has %" PRIu64,
+                    size, offset, whole);
     }
-    return call->error.code ? NULL
-                            : array_create_bytes(&call_owner(call)->hidden, size, &call->error);
+    if (size > smaller(call->server->config->max_message_size, UINT32_MAX)) {
+        return FAIL(
+            &job->error, ERROR_LIMIT,
+            "%s is more than a message holds (max_message_size); read it in parts, or map it",
+            size_text(size).text);
+    }
+    operation->host = array_create_bytes(&job->owner->hidden, size, &job->error);
+    if (operation->host) {
+        call_hold(call, to_host ? 2 * size : size);
+        operation_add_copy(operation, offset, to_host);
+    }
+    return operation->host != NULL;
 }
 
 static void copy_request_data(void *context)
@@ -229,98 +155,72 @@ static void on_request_data_copied(void *context)
     job_enqueue(((Operation *)context)->job);
 }
 
-bool method_array_write(Call *call)
+static bool plan_write(Operation *operation)
 {
-    Array *array = find_resident(call, false);
-    Array *staging =
-        array ? create_staging(call, array, object_text(call_field(call, "data")).size) : NULL;
-    if (!staging) {
+    size_t size = object_text(call_field(operation->call, "data")).size;
+    if (!add_staged_copy(operation, size, false)) {
         return false;
     }
-    Operation *operation = operation_create(call, array, finish);
-    prepare_copy(operation, staging, object_uint(call_field(call, "offset")), false);
-    offload(call->server->loop, staging->size, copy_request_data, on_request_data_copied,
+    offload(operation->call->server->loop, size, copy_request_data, on_request_data_copied,
             operation);
     return true;
+}
+
+static void finish(void *operation)
+{
+    operation_finish(operation, -1);
+}
+
+static void on_written(Operation *operation)
+{
+    finish(operation);
+}
+
+bool method_array_write(Call *call)
+{
+    Array *array = operation_find_array(call);
+    if (array) {
+        operation_start(operation_create(call_owner(call), call, array, on_written), plan_write);
+    }
+    return array != NULL;
 }
 
 static void write_read_data(void *context)
 {
     const Operation *operation = context;
     Container map = encode_map(call_result(operation->call));
+    encode_array_facts(operation->array, &map);
     encode_bytes(map_entry(&map, "data"), block_data(&operation->host->block),
                  operation->host->size);
 }
 
-static void on_read_data_written(void *context)
+static void on_read(Operation *operation)
 {
-    finish(context);
+    if (operation->call->error.code) {
+        finish(operation);
+    } else {
+        offload(operation->call->server->loop, operation->host->size, write_read_data, finish,
+                operation);
+    }
 }
 
-static void reply_with_data(Operation *operation)
+static bool plan_read(Operation *operation)
 {
-    offload(operation->call->server->loop, operation->host->size, write_read_data,
-            on_read_data_written, operation);
+    const Object *size = call_field(operation->call, "size");
+    uint64_t whole = operation->array->size;
+    uint64_t rest = whole - smaller(object_uint(call_field(operation->call, "offset")), whole);
+    if (!add_staged_copy(operation, size ? object_uint(size) : rest, true)) {
+        return false;
+    }
+    job_enqueue(operation->job);
+    return true;
 }
 
 bool method_array_read(Call *call)
 {
-    Array *array = find_resident(call, false);
-    if (!array) {
-        return false;
+    Array *array = operation_find_array(call);
+    if (array) {
+        operation_start(operation_create(call_owner(call), call, array, on_read), plan_read);
     }
-    uint64_t offset = object_uint(call_field(call, "offset"));
-    Array *staging =
-        create_staging(call, array,
-                       call_field(call, "size") ? object_uint(call_field(call, "size"))
-                                                : array->size - smaller(offset, array->size));
-    if (!staging) {
-        return false;
-    }
-    Operation *operation = operation_create(call, array, reply_with_data);
-    prepare_copy(operation, staging, offset, true);
-    job_enqueue(operation->job);
-    return true;
-}
-
-static void reply_with_mirror(Operation *operation)
-{
-    Container map = encode_map(call_result(operation->call));
-    encode_uint(map_entry(&map, "size"), operation->host->size);
-    reply_with_memory(operation, &map, operation->host);
-}
-
-bool method_array_map(Call *call)
-{
-    Array *array = find_resident(call, false);
-    Array *mirror =
-        array ? array_create_bytes(&call_owner(call)->shared, array->size, &call->error) : NULL;
-    if (!mirror) {
-        return false;
-    }
-    array->mirror = array_retain(mirror);
-    array->mirror_is_writable = object_is_true(call_field(call, "writable"));
-    Operation *operation = operation_create(call, array, reply_with_mirror);
-    prepare_copy(operation, mirror, 0, true);
-    job_enqueue(operation->job);
-    return true;
-}
-
-bool method_array_unmap(Call *call)
-{
-    Array *array = find_resident(call, true);
-    if (!array) {
-        return false;
-    }
-    Array *mirror = array->mirror;
-    array->mirror = NULL;
-    if (array->mirror_is_writable) {
-        Operation *operation = operation_create(call, array, finish);
-        prepare_copy(operation, mirror, 0, false);
-        job_enqueue(operation->job);
-    } else {
-        array_release(mirror);
-        call_reply(call);
-    }
-    return true;
+    return array != NULL;
 }

@@ -1,6 +1,5 @@
 #include "daemon/server/build_options.h"
 
-#include "daemon/server/libraries.h"
 #include "proto/directives.h"
 
 #define MOST_OPTIONS 4096
@@ -47,9 +46,11 @@ static bool add_mapped_define(Buffer *defines, const msgpack_object_kv *entry, E
                 TEXT_ARGS(object_text(&entry->key)), object_description(&entry->val));
 }
 
-static bool read_defines(Buffer *defines, const Object *given, Error *error)
+bool build_options_read_defines(Buffer *defines, const Object *given, Text source, Error *error)
 {
-    bool sound = true;
+    bool sound =
+        object_count(given) == 0 || !source_is_compiled(source) ||
+        FAIL(error, ERROR_BAD_ARGUMENT, "a .metallib is already compiled, so it takes no macros");
     for (size_t index = 0; sound && index < object_count(given); index++) {
         sound = object_is(given, MSGPACK_OBJECT_MAP)
                     ? add_mapped_define(defines, &given->via.map.ptr[index], error)
@@ -87,12 +88,27 @@ static bool read_constants(Buffer *constants, const Object *given, Error *error)
     return sound;
 }
 
-bool build_options_read(BuildOptions *options, const Call *call, Error *error)
+static void inherit(BuildOptions *options, const Object *fields, const BuildOptions *outer)
 {
-    const Object *math = call_field(call, "math");
-    const Object *defines = call_field(call, "defines");
-    const Object *constants = call_field(call, "constants");
-    *options = (BuildOptions){.fast_math = text_is(object_text(math), "fast")};
+    options->source = source_retain(outer->source);
+    options->library = outer->library;
+    options->fast_math = object_get(fields, "math") ? options->fast_math : outer->fast_math;
+    if (!object_get(fields, "defines")) {
+        buffer_append(&options->defines, outer->defines.data, outer->defines.size);
+    }
+    if (!object_get(fields, "constants")) {
+        buffer_append(&options->constants, outer->constants.data, outer->constants.size);
+    }
+}
+
+bool build_options_read(BuildOptions *options, const Scope *scope, const Object *fields,
+                        const BuildOptions *outer, Error *error)
+{
+    const Object *math = object_get(fields, "math");
+    const Object *defines = object_get(fields, "defines");
+    const Object *constants = object_get(fields, "constants");
+    *options = (BuildOptions){.library = libraries_name_in(fields),
+                              .fast_math = text_is(object_text(math), "fast")};
     if (math && !text_is_one_of(object_text(math), "safe fast")) {
         return FAIL(error, ERROR_BAD_ARGUMENT, "'math' is safe or fast, not '%.*s'",
                     TEXT_ARGS(object_text(math)));
@@ -101,16 +117,19 @@ bool build_options_read(BuildOptions *options, const Call *call, Error *error)
         return FAIL(error, ERROR_LIMIT, "there are more than %d macros and constants",
                     MOST_OPTIONS);
     }
-    if (!libraries_find_source(call, &options->source, error)) {
+    if (!libraries_find_source(scope, fields, &options->source, error)) {
         return false;
     }
-    if (options->source &&
-        source_is_compiled((Text){options->source->text, options->source->size}) &&
-        (object_count(defines) > 0 || math)) {
-        return FAIL(error, ERROR_BAD_ARGUMENT,
-                    "a .metallib is already compiled, so it takes no macros and no math mode");
+    if (!options->source && outer && outer->source) {
+        inherit(options, fields, outer);
     }
-    return read_defines(&options->defines, defines, error) &&
+    Text source =
+        options->source ? (Text){options->source->text, options->source->size} : text_of("");
+    if (math && source_is_compiled(source)) {
+        return FAIL(error, ERROR_BAD_ARGUMENT,
+                    "a .metallib is already compiled, so it takes no math mode");
+    }
+    return build_options_read_defines(&options->defines, defines, source, error) &&
            read_constants(&options->constants, constants, error);
 }
 
@@ -125,4 +144,12 @@ PipelineSpec build_options_spec(const BuildOptions *options, Text kernel)
 {
     return (PipelineSpec){options->source, kernel, text_of_buffer(&options->defines),
                           text_of_buffer(&options->constants), options->fast_math};
+}
+
+Text build_options_kernel(const Object *fields)
+{
+    Text kernel = object_text(object_get(fields, "kernel"));
+    Text library = libraries_name_in(fields);
+    return library.size > 0 && library.data == kernel.data ? text_from(kernel, library.size + 1)
+                                                           : kernel;
 }

@@ -1,9 +1,12 @@
 /* The method `history`: the stored rows, and those of the jobs that have not ended yet. */
 #include "daemon/server/methods.h"
 
-#include "daemon/server/run.h"
+#include "daemon/server/run_record.h"
 #include "daemon/support/memory.h"
 #include "daemon/support/offload.h"
+
+/* About what a row takes, as it is read and in the reply. */
+#define ROW_SIZE KIB
 
 typedef struct Query {
     Call *call;
@@ -22,7 +25,13 @@ static void drop_first(List *rows)
     free(LIST_ITEM(list_shift(rows), Row, node));
 }
 
-/* On another thread. A job that ended meanwhile is in both lists, and the stored row wins. */
+static bool first_has_ended(const List *rows)
+{
+    return !text_is_one_of(LIST_ITEM(rows->first, Row, node)->texts[ROW_STATE], "queued running");
+}
+
+/* On another thread. Where a job is in both lists, the stored row wins if it has ended meanwhile.
+ */
 static void read_and_merge(void *context)
 {
     Query *query = context;
@@ -32,8 +41,8 @@ static void read_and_merge(void *context)
         Container rows = encode_list(call_result(call));
         while (rows.count < query->limit && (stored.first || query->unfinished.first)) {
             if (first_job_of(&query->unfinished) == first_job_of(&stored) &&
-                query->unfinished.first) {
-                drop_first(&query->unfinished);
+                query->unfinished.first && stored.first) {
+                drop_first(first_has_ended(&stored) ? &query->unfinished : &stored);
             }
             List *newer = first_job_of(&query->unfinished) > first_job_of(&stored)
                               ? &query->unfinished
@@ -50,11 +59,7 @@ static void on_read(void *context)
 {
     Call *call = ((Query *)context)->call;
     free(context);
-    if (call->error.code) {
-        call_fail(call);
-    } else {
-        call_reply(call);
-    }
+    call_reply(call);
 }
 
 bool method_history(Call *call)
@@ -68,6 +73,9 @@ bool method_history(Call *call)
                 object_uint(call_field(call, "job")),
                 call_field(call, "limit") ? object_uint(call_field(call, "limit")) : UINT32_MAX,
                 {0}};
+    call_hold(call, query->job
+                        ? 0
+                        : smaller(query->limit, call->server->config->history_rows) * ROW_SIZE);
     runs_list(call->server, query->job, query->limit, &query->unfinished);
     offload(call->server->loop, UINT64_MAX, read_and_merge, on_read, query);
     return true;

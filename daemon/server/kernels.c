@@ -27,11 +27,7 @@ static void finish(Listing *listing)
     for (size_t index = 0; index < listing->requested_count; index++) {
         pipeline_release(listing->requested[index]);
     }
-    if (listing->call->error.code) {
-        call_fail(listing->call);
-    } else {
-        call_reply(listing->call);
-    }
+    call_reply(listing->call);
     build_options_free(&listing->build);
     buffer_free(&listing->names);
     free(listing);
@@ -69,7 +65,7 @@ static void take_oldest(Listing *listing)
 static void advance(void *context)
 {
     Listing *listing = context;
-    while (!listing->call->error.code && listing->call->connection->channel) {
+    while (!listing->call->error.code && call_is_wanted(listing->call)) {
         while (listing->requested_count < BUILDS_AT_ONCE &&
                listing->next_to_request < listing->names.size) {
             request(listing, take_name(listing, &listing->next_to_request));
@@ -78,7 +74,7 @@ static void advance(void *context)
             break;
         }
         if (listing->requested[0]->state == PIPELINE_BUILDING) {
-            pipeline_wait(listing->requested[0], &listing->waiter);
+            waiter_join(&listing->waiter, &listing->requested[0]->waiters);
             return;
         }
         take_oldest(listing);
@@ -101,7 +97,7 @@ static void list_builtins(Call *call)
 static void list_source(Listing *listing)
 {
     Call *call = listing->call;
-    Text only = object_text(call_field(call, "kernel"));
+    Text only = build_options_kernel(call->fields);
     Container result = encode_map(call_result(call));
     encode_string(map_entry(&result, "device"), listing->device->info.name);
     listing->kernels = encode_list(map_entry(&result, "kernels"));
@@ -115,8 +111,10 @@ static void list_source(Listing *listing)
 bool method_kernels(Call *call)
 {
     Listing *listing = NEW(Listing);
-    *listing = (Listing){.call = call, .waiter = {.on_built = advance, .context = listing}};
-    if (build_options_read(&listing->build, call, &call->error) && !listing->build.source) {
+    *listing = (Listing){.call = call, .waiter = {.on_woken = advance, .context = listing}};
+    Scope scope = scope_of(call);
+    if (build_options_read(&listing->build, &scope, call->fields, NULL, &call->error) &&
+        !listing->build.source) {
         list_builtins(call);
     } else if (!call->error.code) {
         listing->device = engine_find_device(&call->server->engine,

@@ -1,6 +1,8 @@
 #include "daemon/server/server.h"
 
 #include "daemon/server/connection.h"
+#include "daemon/server/library_files.h"
+#include "daemon/server/submissions.h"
 #include "daemon/support/log.h"
 
 #define DRAIN_MILLISECONDS 5000
@@ -25,6 +27,9 @@ void server_stop(Server *server, const char *reason)
         return;
     }
     log_line("stopping: %s", reason);
+    if (server->engine.names.count > 0) {
+        log_line("named arrays that go with it: %zu", server->engine.names.count);
+    }
     listener_close(server->listener);
     enter_phase(server, SERVER_DRAINING, DRAIN_MILLISECONDS);
 }
@@ -35,6 +40,8 @@ static void advance_stop(Server *server)
         (server->phase_is_overdue || engine_unfinished_jobs(&server->engine) == 0)) {
         enter_phase(server, SERVER_ENDING, ENDING_MILLISECONDS);
         engine_close(&server->engine);
+        submissions_dismiss_waiters(server->submissions);
+        engine_turn(&server->engine, true);
         connections_tend(server);
     }
     bool is_quiet = !engine_has_workers(&server->engine) && server->open_calls == 0 &&
@@ -47,7 +54,8 @@ static void advance_stop(Server *server)
 /* Whatever a client would miss in the next daemon belongs here. */
 static bool has_reason_to_stay(const Server *server)
 {
-    return server->connections.first || engine_unfinished_jobs(&server->engine) > 0;
+    return server->connections.first || engine_unfinished_jobs(&server->engine) > 0 ||
+           server->engine.names.count > 0 || submissions_are_in_memory(server->submissions);
 }
 
 /* A client that connects from now on waits in the manager's queue for the next daemon. */
@@ -118,10 +126,12 @@ static void open_handles(Server *server)
     }
     uv_timer_init(server->loop, &server->phase_timer);
     uv_timer_init(server->loop, &server->idle_timer);
+    uv_timer_init(server->loop, &server->record_timer);
     uv_idle_init(server->loop, &server->polling);
     uv_prepare_init(server->loop, &server->turn);
     server->phase_timer.data = server;
     server->idle_timer.data = server;
+    server->record_timer.data = server;
     server->turn.data = server;
     uv_prepare_start(&server->turn, on_turn);
 }
@@ -134,6 +144,7 @@ static void close_handles(Server *server)
     }
     uv_close((uv_handle_t *)&server->phase_timer, NULL);
     uv_close((uv_handle_t *)&server->idle_timer, NULL);
+    uv_close((uv_handle_t *)&server->record_timer, NULL);
     uv_close((uv_handle_t *)&server->polling, NULL);
     uv_close((uv_handle_t *)&server->turn, NULL);
 }
@@ -154,17 +165,21 @@ void server_run(const Paths *paths, const Config *config, Listener *listener)
     open_handles(&server);
     log_line("metald " RELEASE_VERSION " is starting, on %s", paths->socket.text);
     server.history = history_open(paths->history.text, config->history_rows);
-    job_numbers_open(&server.job_numbers, server.loop, paths->job_counter.text,
-                     history_last_job(server.history));
     engine_open(&server.engine, server.loop, config);
+    uint64_t last_submitted = submissions_open(&server);
+    job_numbers_open(&server.job_numbers, server.loop, paths->job_counter.text,
+                     larger(history_last_job(server.history), last_submitted));
     listener_start(listener, server.loop, on_connection, &server);
     uv_run(server.loop, UV_RUN_DEFAULT);
 
     close_handles(&server);
     connections_close_all(&server);
+    submissions_close(server.submissions);
     /* A worker that even SIGKILL has not ended is left to the system. */
     if (!engine_has_workers(&server.engine)) {
         uv_run(server.loop, UV_RUN_DEFAULT);
+        submissions_free(server.submissions);
+        library_files_free(&server);
         engine_free(&server.engine);
     }
     job_numbers_close(&server.job_numbers);

@@ -23,8 +23,12 @@ typedef struct Server {
     JobNumbers job_numbers;
 
     List connections;
+    size_t open_connections;
     List connections_to_tend; /* they have replies to send, or can read again */
     List runs;                /* unfinished, oldest first */
+    uv_timer_t record_timer;  /* see run_record.h */
+    struct Submissions *submissions;
+    Table libraries; /* see library_files.h */
     size_t open_calls;
     uint64_t started_ns;
     uint64_t last_activity_ns;

@@ -1,6 +1,9 @@
 /* The methods about the daemon itself. */
 #include "daemon/server/methods.h"
 
+#include "daemon/server/named_arrays.h"
+#include "daemon/server/submissions.h"
+
 #include <unistd.h>
 
 static void encode_unless_empty(Buffer *out, const char *text)
@@ -19,7 +22,36 @@ static const char *worker_state(const Device *device)
     if (!supervisor_is_ready(device->supervisor)) {
         return "starting";
     }
-    return device->queue.in_flight.first ? "busy" : "ready";
+    return queue_count_in_flight(&device->queue) > 0 ? "busy" : "ready";
+}
+
+/* The kernels that have lately faulted. */
+static void encode_suspects(const Device *device, Buffer *out)
+{
+    Container list = encode_list(out);
+    uint64_t now = monotonic_ns();
+    size_t cursor = 0;
+    for (const Pipeline *pipeline; (pipeline = table_next(&device->pipelines.by_id, &cursor));) {
+        const Offences *offences = &pipeline->offences;
+        if (offences_count(offences, now) > 0) {
+            Container map = encode_map(list_entry(&list));
+            encode_string(map_entry(&map, "kernel"), pipeline->kernel);
+            encode_uint(map_entry(&map, "recent_faults"), offences_count(offences, now));
+            encode_uint(map_entry(&map, "held_for_ns"), larger(offences->held_until_ns, now) - now);
+        }
+    }
+}
+
+static void encode_limits(const Config *config, Buffer *out)
+{
+    Container map = encode_map(out);
+    encode_uint(map_entry(&map, "max_message_size"), config->max_message_size);
+    encode_uint(map_entry(&map, "max_nesting"), config->max_nesting);
+    encode_uint(map_entry(&map, "max_memory"), config->max_memory);
+    encode_uint(map_entry(&map, "max_client_memory"),
+                config_client_memory(config, config->max_memory));
+    encode_uint(map_entry(&map, "max_queue_depth"), config->max_queue_depth);
+    encode_uint(map_entry(&map, "max_connections"), config->max_connections);
 }
 
 static void encode_device(const Device *device, bool is_default, Buffer *out)
@@ -40,6 +72,8 @@ static void encode_device(const Device *device, bool is_default, Buffer *out)
     encode_uint(map_entry(&map, "worker_deaths"), device->worker_deaths);
     encode_unless_empty(map_entry(&map, "last_failure"), error_message(&device->last_failure));
     encode_uint(map_entry(&map, "jobs"), device->unfinished_jobs);
+    encode_uint(map_entry(&map, "jobs_held"), device->queue.held.count);
+    encode_suspects(device, map_entry(&map, "suspects"));
     encode_uint(map_entry(&map, "compute_units"), device->info.compute_units);
     encode_uint(map_entry(&map, "memory_size"), device->info.memory_size);
     encode_uint(map_entry(&map, "memory_in_use"), device->info.has_own_memory
@@ -84,7 +118,11 @@ bool method_status(Call *call)
     encode_string(map_entry(&map, "cache"), server->paths->cache_folder.text);
     encode_string(map_entry(&map, "history"), server->paths->history.text);
     encode_unless_empty(map_entry(&map, "history_problem"), buffer_text(&problem));
-    encode_uint(map_entry(&map, "connections"), server->connections.count);
+    encode_string(map_entry(&map, "kernel_folder"), server->config->kernel_folder.text);
+    encode_unless_empty(map_entry(&map, "spool_problem"), submissions_problem(server->submissions));
+    encode_limits(server->config, map_entry(&map, "limits"));
+    encode_uint(map_entry(&map, "named_arrays"), server->engine.names.count);
+    encode_uint(map_entry(&map, "connections"), server->open_connections);
     encode_uint(map_entry(&map, "jobs_unfinished"), server->runs.count);
     encode_uint(map_entry(&map, "jobs_done"), server->jobs_done);
     encode_uint(map_entry(&map, "jobs_not_done"), server->jobs_not_done);
@@ -98,6 +136,10 @@ bool method_status(Call *call)
 bool method_stop(Call *call)
 {
     Server *server = call->server;
+    if (server->phase == SERVER_RUNNING && !object_is_true(call_field(call, "force")) &&
+        !named_arrays_check_none(&server->engine, &call->error)) {
+        return false;
+    }
     call->connection->stays_until_exit = true;
     Container map = encode_map(call_result(call));
     encode_int(map_entry(&map, "pid"), getpid());

@@ -34,6 +34,7 @@ struct Channel {
     bool is_paused;
     bool is_delivering;
     bool input_ended;
+    bool peer_has_shut; /* its sending half; what it sent may still be unread */
     bool output_failed;
     bool is_closed; /* or broken: either way it is silent */
 };
@@ -42,8 +43,10 @@ static void on_ready(uv_poll_t *watcher, int status, int events);
 
 static void update_watcher(Channel *channel)
 {
-    int events = (channel->is_paused || channel->input_ended ? 0 : UV_READABLE) |
-                 (channel->segments.first ? UV_WRITABLE : 0);
+    /* A peer that is being held back may die meanwhile. */
+    int while_paused = channel->peer_has_shut ? 0 : UV_DISCONNECT;
+    int input = channel->is_paused ? while_paused : UV_READABLE;
+    int events = (channel->input_ended ? 0 : input) | (channel->segments.first ? UV_WRITABLE : 0);
     if (!channel->is_closed && events != channel->watched_events) {
         channel->watched_events = events;
         uv_poll_start(&channel->watcher, events, on_ready);
@@ -154,7 +157,9 @@ static void on_ready(uv_poll_t *watcher, int status, int events)
     if (status == 0 && (events & UV_WRITABLE)) {
         channel_flush(channel);
     }
-    if (status < 0 || channel->output_failed) {
+    channel->peer_has_shut |= (events & UV_DISCONNECT) != 0;
+    if (status < 0 || channel->output_failed ||
+        ((events & UV_DISCONNECT) && peer_has_gone(channel))) {
         report_end(channel, CHANNEL_BROKEN, NULL);
         return;
     }
@@ -178,6 +183,11 @@ Channel *channel_open(uv_loop_t *loop, int socket, uint64_t frame_limit,
     channel->watcher.data = channel;
     update_watcher(channel);
     return channel;
+}
+
+void channel_limit_nesting(Channel *channel, size_t most_depth)
+{
+    channel->inbox.scanner.most_depth = most_depth;
 }
 
 static void on_closed(uv_handle_t *handle)

@@ -31,6 +31,9 @@ typedef struct ChannelEvents {
 Channel *channel_open(uv_loop_t *loop, int socket, uint64_t frame_limit,
                       const ChannelEvents *events, void *context);
 
+/* Refuses frames that nest deeper. */
+void channel_limit_nesting(Channel *channel, size_t most_depth);
+
 /* Drops unsent output. No event follows. */
 void channel_close(Channel *channel);
 

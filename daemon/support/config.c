@@ -1,6 +1,7 @@
 #include "daemon/support/config.h"
 
 #include "daemon/support/threads.h"
+#include "proto/scanner.h"
 
 #include <errno.h>
 #include <ini.h>
@@ -36,7 +37,14 @@ static const Key keys[] = {
     {"history_rows", KEY_COUNT, offsetof(Config, history_rows), 1, INT64_MAX},
     {"cache_size", KEY_SIZE, offsetof(Config, backend.cache_size), 0, INT64_MAX},
     {"max_message_size", KEY_SIZE, offsetof(Config, max_message_size), 64 * KIB, INT64_MAX},
+    {"max_nesting", KEY_COUNT, offsetof(Config, max_nesting), 8, MAX_NESTING},
     {"max_memory", KEY_SIZE, offsetof(Config, max_memory), MIB, INT64_MAX},
+    {"max_device_memory", KEY_SIZE, offsetof(Config, max_device_memory), 0, INT64_MAX},
+    {"max_client_memory", KEY_SIZE, offsetof(Config, max_client_memory), 0, INT64_MAX},
+    {"max_queue_depth", KEY_COUNT, offsetof(Config, max_queue_depth), 1, INT64_MAX},
+    {"max_connections", KEY_COUNT, offsetof(Config, max_connections), 1, INT64_MAX},
+    {"keep_results", KEY_SECONDS, offsetof(Config, keep_results), 0, 0},
+    {"kernel_folder", KEY_TEXT, offsetof(Config, kernel_folder), 0, 0},
     {"poll_microseconds", KEY_COUNT, offsetof(Config, poll_microseconds), 0, 100000},
     {"cpu_threads", KEY_COUNT, offsetof(Config, backend.cpu_threads), 0, 4096},
     {"compiler", KEY_TEXT, offsetof(Config, backend.compiler), 0, 0},
@@ -144,7 +152,12 @@ static void set_defaults(Config *config, const Paths *paths)
         .idle_exit = 600,
         .history_rows = 100000,
         .max_message_size = 2 * GIB,
+        .max_nesting = MAX_NESTING,
         .max_memory = physical_memory() / 4 * 3,
+        .max_queue_depth = 100000,
+        .max_connections = 2000,
+        .keep_results = 24 * 3600,
+        .kernel_folder = {"kernels"},
         .poll_microseconds = available_cores() >= FEWEST_CORES_FOR_POLLING ? 100 : 0,
         .backend = {.cache_folder = paths->cache_folder,
                     .compiler = {"c++"},
@@ -153,17 +166,23 @@ static void set_defaults(Config *config, const Paths *paths)
     };
 }
 
-bool config_load(Config *config, const Paths *paths, Error *error)
+static bool make_absolute(Path *path, const Path *config_file, Error *error)
+{
+    Path given = *path;
+    Path folder = *config_file;
+    path_to_folder(&folder);
+    const char *home = environment_value("HOME");
+    bool is_in_home = home && text_starts_with(text_of(given.text), "~/");
+    return given.text[0] == '/' ||
+           path_format(path, "%s/%s", is_in_home ? home : folder.text,
+                       given.text + (is_in_home ? 2 : 0)) ||
+           FAIL(error, ERROR_BAD_ARGUMENT, "the path '%s' is too long", given.text);
+}
+
+bool config_parse(Config *config, const Paths *paths, Text file, Error *error)
 {
     set_defaults(config, paths);
-    Buffer file = {0};
-    if (!buffer_read_file(&file, paths->config.text, MIB)) {
-        int cause = errno;
-        buffer_free(&file);
-        return cause == ENOENT ||
-               FAIL(error, ERROR_SYSTEM, "cannot read %s: %s", paths->config.text, strerror(cause));
-    }
-    Reading reading = {config, text_without_byte_order_mark(text_of_buffer(&file)), 0, error};
+    Reading reading = {config, text_without_byte_order_mark(file), 0, error};
     int bad_line = ini_parse_stream(next_line, &reading, on_entry, &reading);
     if (bad_line != 0 && (!error->code || bad_line < reading.line)) {
         error_set(error, ERROR_BAD_ARGUMENT, "expected 'key = value'");
@@ -171,6 +190,16 @@ bool config_load(Config *config, const Paths *paths, Error *error)
     if (error->code) {
         error_prefix(error, "%s:%d: ", paths->config.text, bad_line > 0 ? bad_line : reading.line);
     }
+    return !error->code && make_absolute(&config->kernel_folder, &paths->config, error);
+}
+
+bool config_load(Config *config, const Paths *paths, Error *error)
+{
+    Buffer file = {0};
+    bool is_loaded =
+        (buffer_read_file(&file, paths->config.text, MIB) || errno == ENOENT ||
+         FAIL(error, ERROR_SYSTEM, "cannot read %s: %s", paths->config.text, strerror(errno))) &&
+        config_parse(config, paths, text_of_buffer(&file), error);
     buffer_free(&file);
-    return !error->code;
+    return is_loaded;
 }

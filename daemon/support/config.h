@@ -9,10 +9,26 @@ typedef struct Config {
     double idle_exit; /* 0 for never */
     uint64_t history_rows;
     uint64_t max_message_size;
+    uint64_t max_nesting;
     uint64_t max_memory;
+    uint64_t max_device_memory; /* 0 for all that it has */
+    uint64_t max_client_memory; /* 0 for most of the limit of each memory */
+    uint64_t max_queue_depth;
+    uint64_t max_connections;
+    double keep_results;
+    Path kernel_folder;
     uint64_t poll_microseconds;
     BackendSettings backend;
 } Config;
 
 /* A missing file means the defaults. */
 bool config_load(Config *config, const Paths *paths, Error *error);
+
+/* The same, given the file's contents. */
+bool config_parse(Config *config, const Paths *paths, Text file, Error *error);
+
+/* What one client may have of a memory whose limit for all is `total`. */
+static inline uint64_t config_client_memory(const Config *config, uint64_t total)
+{
+    return config->max_client_memory ? config->max_client_memory : total - total / 8;
+}

@@ -79,13 +79,35 @@ static void sync_folder_of(const char *path)
     }
 }
 
+bool files_overwrite(const char *path, Text contents)
+{
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return false;
+    }
+    bool written = write_all(descriptor, contents) &&
+                   ftruncate(descriptor, (off_t)contents.size) == 0 && sync_to_drive(descriptor);
+    close(descriptor);
+    return written;
+}
+
 bool files_write(const char *path, Text contents, bool durable, Error *error)
+{
+    return files_write_parts(path, &contents, 1, durable, error);
+}
+
+bool files_write_parts(const char *path, const Text *parts, size_t count, bool durable,
+                       Error *error)
 {
     Path temporary;
     path_format(&temporary, "%s.XXXXXX", path);
     int descriptor = mkostemp(temporary.text, O_CLOEXEC);
-    bool written = descriptor >= 0 && write_all(descriptor, contents) &&
-                   (!durable || sync_to_drive(descriptor)) && rename(temporary.text, path) == 0;
+    bool written = descriptor >= 0;
+    for (size_t index = 0; written && index < count; index++) {
+        written = write_all(descriptor, parts[index]);
+    }
+    written =
+        written && (!durable || sync_to_drive(descriptor)) && rename(temporary.text, path) == 0;
     if (!written) {
         error_set(error, ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
         unlink(temporary.text);
@@ -96,4 +118,24 @@ bool files_write(const char *path, Text contents, bool durable, Error *error)
         close(descriptor);
     }
     return written;
+}
+
+static uint64_t nanoseconds_of(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_nsec;
+}
+
+FileStamp files_stamp(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        return (FileStamp){0};
+    }
+#ifdef __APPLE__
+    const struct timespec times[] = {status.st_mtimespec, status.st_ctimespec};
+#else
+    const struct timespec times[] = {status.st_mtim, status.st_ctim};
+#endif
+    return (FileStamp){status.st_ino, (uint64_t)status.st_size, nanoseconds_of(times[0]),
+                       nanoseconds_of(times[1])};
 }

@@ -10,3 +10,18 @@ bool files_make_private_folder(const char *path, Error *error);
 
 /* Readers see the old contents or the new, never a part. `durable` waits for the disk. */
 bool files_write(const char *path, Text contents, bool durable, Error *error);
+bool files_write_parts(const char *path, const Text *parts, size_t count, bool durable,
+                       Error *error);
+
+/* Durably, over what a file holds, which a full disk still allows. A crash may leave a part. */
+bool files_overwrite(const char *path, Text contents);
+
+/* What tells one version of a file from the next. All zero for one that is not there. */
+typedef struct FileStamp {
+    uint64_t node;
+    uint64_t size;
+    uint64_t modified_ns; /* since 1970 */
+    uint64_t changed_ns;  /* also by being moved */
+} FileStamp;
+
+FileStamp files_stamp(const char *path);

@@ -1,6 +1,7 @@
 /* Builds pipelines, on threads that last as long as there are requests. */
 #include "daemon/worker/worker.h"
 
+#include "daemon/backends/cpu/checker.h"
 #include "daemon/support/memory.h"
 #include "proto/directives.h"
 
@@ -17,6 +18,7 @@ typedef struct OpenLibrary {
     ListNode node;
     Digest key;
     Buffer source;
+    const Backend *backend;
     void *handle;
     size_t users;
 } OpenLibrary;
@@ -64,23 +66,49 @@ static OpenLibrary *find_library(const Worker *worker, Digest key)
     return NULL;
 }
 
-static OpenLibrary *acquire_library(Worker *worker, const Object *request)
+static const Backend *backend_for(const Worker *worker, const Object *request)
 {
+    bool is_checked = object_is_true(object_get(object_get(request, "spec"), "check"));
+    return is_checked ? &checking_backend : worker->backend;
+}
+
+static void *device_for(Worker *worker, const Backend *backend, Error *error)
+{
+    if (backend == worker->backend) {
+        return worker->device;
+    }
+    pthread_mutex_lock(&worker->checking_lock);
+    if (!worker->checking_device) {
+        worker->checking_device = backend->device_open(&worker->setup.settings, 0, error);
+    }
+    void *device = worker->checking_device;
+    pthread_mutex_unlock(&worker->checking_lock);
+    return device;
+}
+
+static OpenLibrary *acquire_library(Worker *worker, const Object *request, Error *error)
+{
+    const Backend *backend = backend_for(worker, request);
+    void *device = device_for(worker, backend, error);
+    if (!device) {
+        return NULL;
+    }
     bool fast_math = object_is_true(object_get(object_get(request, "spec"), "fast_math"));
     Buffer source = whole_source(request);
     if (source.failed) {
         out_of_memory();
     }
-    Digest key = digest_extend((Digest){fast_math, 0}, text_of_buffer(&source));
+    Digest key =
+        digest_extend((Digest){fast_math, backend == worker->backend}, text_of_buffer(&source));
     pthread_mutex_lock(&worker->lock);
     OpenLibrary *library = find_library(worker, key);
     if (library) {
         list_remove(&worker->libraries, &library->node);
     } else {
         library = NEW(OpenLibrary);
-        *library = (OpenLibrary){.key = key, .source = buffer_take(&source)};
-        library->handle = worker->backend->library_open(
-            worker->device, text_of_buffer(&library->source), fast_math);
+        *library = (OpenLibrary){.key = key, .source = buffer_take(&source), .backend = backend};
+        library->handle =
+            backend->library_open(device, text_of_buffer(&library->source), fast_math);
     }
     list_append(&worker->libraries, &library->node);
     library->users++;
@@ -97,7 +125,7 @@ static void release_library(Worker *worker, OpenLibrary *released)
         OpenLibrary *library = LIST_ITEM(node, OpenLibrary, node);
         if (worker->libraries.count > KEPT_LIBRARIES && library->users == 0) {
             list_remove(&worker->libraries, node);
-            worker->backend->library_close(library->handle);
+            library->backend->library_close(library->handle);
             buffer_free(&library->source);
             free(library);
         }
@@ -120,17 +148,20 @@ static Constant *read_constants(const Object *map)
     return constants;
 }
 
-static void build_pipeline(Worker *worker, void *library, const Object *request, Container *reply,
-                           Error *error)
+static void build_pipeline(Worker *worker, const OpenLibrary *library, const Object *request,
+                           Container *reply, Error *error)
 {
     const Object *spec = object_get(request, "spec");
     char *kernel = copy_text(object_text(object_get(spec, "kernel")));
     Constant *constants = read_constants(object_get(spec, "constants"));
     PipelineReport report = {0};
-    void *pipeline = worker->backend->pipeline_create(
-        library, &(PipelineRequest){kernel, constants, object_count(object_get(spec, "constants"))},
-        &report, error);
-    if (pipeline) {
+    void *handle = library->backend->pipeline_create(
+        library->handle,
+        &(PipelineRequest){kernel, constants, object_count(object_get(spec, "constants"))}, &report,
+        error);
+    if (handle) {
+        WorkerPipeline *pipeline = NEW(WorkerPipeline);
+        *pipeline = (WorkerPipeline){library->backend, handle};
         worker_put(worker, &worker->pipelines, object_uint(object_get(request, "id")), pipeline);
         signature_encode(&report.signature, map_entry(reply, "signature"));
     }
@@ -176,9 +207,9 @@ static void *watch_build(void *context)
 }
 
 /* Returns a descriptor to close when the build is done, or -1 if it is not watched. */
-static int start_watch(Worker *worker, uint64_t id)
+static int start_watch(Worker *worker, const Object *request)
 {
-    if (!worker->backend->compiles_in_process) {
+    if (!backend_for(worker, request)->compiles_in_process) {
         return -1;
     }
     int sockets[2];
@@ -186,29 +217,38 @@ static int start_watch(Worker *worker, uint64_t id)
         worker_exit(worker, 1, "it ran out of descriptors");
     }
     Watch *watch = NEW(Watch);
-    *watch = (Watch){worker, id, {sockets[0], sockets[1]}};
+    *watch = (Watch){worker, object_uint(object_get(request, "id")), {sockets[0], sockets[1]}};
     if (!thread_start(watch_build, watch)) {
         worker_exit(worker, 1, "it cannot start a thread");
     }
     return sockets[0];
 }
 
+static void build(Worker *worker, const Object *request, Container *reply, Error *error)
+{
+    OpenLibrary *library = acquire_library(worker, request, error);
+    if (!library) {
+        return;
+    }
+    if (object_get(object_get(request, "spec"), "kernel")) {
+        build_pipeline(worker, library, request, reply, error);
+    } else {
+        Container names = encode_list(map_entry(reply, "kernels"));
+        library->backend->library_kernels(library->handle, &names, error);
+    }
+    release_library(worker, library);
+}
+
 static void answer(Worker *worker, const Object *request)
 {
-    int watched = start_watch(worker, object_uint(object_get(request, "id")));
+    int watched = start_watch(worker, request);
     Buffer message = {0};
     Container reply =
         control_message(&message, CONTROL_BUILT, object_uint(object_get(request, "id")));
     Error error = {0};
     uint64_t start = monotonic_ns();
-    OpenLibrary *library = acquire_library(worker, request);
-    if (object_get(object_get(request, "spec"), "kernel")) {
-        build_pipeline(worker, library->handle, request, &reply, &error);
-    } else {
-        Container names = encode_list(map_entry(&reply, "kernels"));
-        worker->backend->library_kernels(library->handle, &names, &error);
-    }
-    release_library(worker, library);
+    build(worker, request, &reply, &error);
+
     encode_uint(map_entry(&reply, "build_ns"), monotonic_ns() - start);
     if (watched >= 0) {
         close(watched);

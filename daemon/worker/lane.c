@@ -1,6 +1,7 @@
-/* Takes jobs off the ring, keeps the device fed, and reports each job as it finishes. */
+/* Takes jobs off a lane's ring, keeps the device fed, and reports each job as it finishes. */
 #include "daemon/worker/worker.h"
 
+#include "daemon/backends/cpu/checker.h"
 #include "daemon/support/memory.h"
 
 #include <poll.h>
@@ -16,6 +17,9 @@ typedef struct Slot {
 
 typedef struct Lane {
     Worker *worker;
+    LinkLane *link;
+    List *records;
+    int bell;
     void *handle;
     Slot slots[MAX_IN_FLIGHT];
     uint64_t taken;
@@ -26,16 +30,19 @@ typedef struct Lane {
     _Atomic(const Work *) awaited; /* NULL while that thread is idle */
 } Lane;
 
+static Lane lanes[LANE_COUNT];
+
 /* With the worker's lock. */
-static char *copy_record(Worker *worker, const JobSlot *slot)
+static char *copy_record(const Lane *lane, const JobSlot *slot)
 {
+    Worker *worker = lane->worker;
     while (worker->link->controls_handled < slot->controls_before) {
         pthread_cond_wait(&worker->control_handled, &worker->lock);
     }
     if (slot->size > 0) {
         return copy_text((Text){slot->record, slot->size});
     }
-    QueuedMessage *queued = LIST_ITEM(list_shift(&worker->records), QueuedMessage, node);
+    QueuedMessage *queued = LIST_ITEM(list_shift(lane->records), QueuedMessage, node);
     char *record = copy_text(object_text(object_get(&queued->message.root, "record")));
     message_free(&queued->message);
     free(queued);
@@ -47,8 +54,7 @@ static Work work_in(char *record)
     const RecordHeader *header = (RecordHeader *)record;
     Work work = {.region_count = header->region_count,
                  .step_count = header->step_count,
-                 .first_repeated = header->first_repeated,
-                 .repeat = header->repeat};
+                 .rounds = header->rounds};
     work.regions = (Region *)(record + sizeof *header);
     work.steps = (Step *)(work.regions + work.region_count);
     work.bindings = (Binding *)(work.steps + work.step_count);
@@ -68,8 +74,9 @@ static bool resolve_handles(const Worker *worker, Work *work)
         work->regions[index].memory.object = memory->handle;
     }
     for (size_t index = 0; index < work->step_count; index++) {
-        work->steps[index].pipeline.object =
+        const WorkerPipeline *pipeline =
             table_get(&worker->pipelines, work->steps[index].pipeline.id);
+        work->steps[index].pipeline.object = pipeline ? pipeline->handle : NULL;
     }
     return true;
 }
@@ -77,35 +84,62 @@ static bool resolve_handles(const Worker *worker, Work *work)
 static Slot *take_job(Lane *lane)
 {
     Worker *worker = lane->worker;
-    size_t index = lane->taken++ % MAX_IN_FLIGHT;
+    size_t index = lane->taken % MAX_IN_FLIGHT;
     Slot *slot = &lane->slots[index];
     pthread_mutex_lock(&worker->lock);
-    slot->record = copy_record(worker, &worker->link->jobs[index]);
+    slot->record = copy_record(lane, &lane->link->jobs[index]);
     slot->work = work_in(slot->record);
     slot->is_submitted = resolve_handles(worker, &slot->work);
     pthread_mutex_unlock(&worker->lock);
-    worker->link->outcomes[index].started_ns = monotonic_ns();
+    slot->work.is_behind_others = lane->finished < lane->taken;
+    slot->work.number = (uint32_t)++lane->taken;
+    if (!slot->work.is_behind_others) {
+        lane->link->progress.begun = slot->work.number;
+    }
+    lane->link->outcomes[index].started_ns = monotonic_ns();
     return slot;
+}
+
+static void write_outcome(const Lane *lane, uint64_t position)
+{
+    const Work *work = &lane->slots[position % MAX_IN_FLIGHT].work;
+    Outcome *outcome = &lane->link->outcomes[position % MAX_IN_FLIGHT];
+    outcome->run_ns = work->run_ns;
+    outcome->transfer_ns = work->transfer_ns;
+    outcome->code = work->error.code;
+    outcome->is_half_done = work->error.code && work_is_under_way(work);
+    if (work->error.code) {
+        snprintf(outcome->message, sizeof outcome->message, "%s", error_message(&work->error));
+    }
 }
 
 static bool submit_batch(Lane *lane)
 {
     Worker *worker = lane->worker;
-    uint64_t end = smaller(worker->link->posted, lane->taken + worker->setup.batch_limit);
-    if (lane->taken == end || worker->is_retiring) {
+    uint64_t first = lane->taken;
+    uint64_t end = smaller(lane->link->posted, first + worker->setup.batch_limit);
+    if (first == end || worker->is_retiring) {
         return false;
     }
     Work *batch[MAX_IN_FLIGHT];
     size_t count = 0;
     while (lane->taken < end) {
         Slot *slot = take_job(lane);
-        if (slot->is_submitted) {
+        lane->link->started = lane->taken;
+        /* The front sends such a job only to an idle device. */
+        if (slot->is_submitted && ((const RecordHeader *)slot->record)->is_checked) {
+            checker_run(worker->backend, &slot->work);
+            slot->is_submitted = false;
+        } else if (slot->is_submitted) {
             batch[count++] = &slot->work;
         }
     }
-    worker->link->started = lane->taken;
     if (count > 0) {
         worker->backend->lane_submit(lane->handle, batch, count);
+    }
+    /* Should a later job end this process, the front finds here how these went. */
+    for (uint64_t position = first; position < end; position++) {
+        write_outcome(lane, position);
     }
     return true;
 }
@@ -122,17 +156,11 @@ static bool report_oldest(Lane *lane)
     if (work->device_lost) {
         worker_exit(worker, WORKER_DEVICE_LOST, error_message(&work->error));
     }
-    Outcome *outcome = &worker->link->outcomes[lane->finished % MAX_IN_FLIGHT];
-    outcome->run_ns = work->run_ns;
-    outcome->transfer_ns = work->transfer_ns;
-    outcome->code = work->error.code;
-    if (work->error.code) {
-        snprintf(outcome->message, sizeof outcome->message, "%s", error_message(&work->error));
-    }
+    write_outcome(lane, lane->finished);
     error_clear(&work->error);
     free(slot->record);
-    worker->link->finished = ++lane->finished;
-    link_wake(&worker->link->front_sleeps, LINK_BELL_DESCRIPTOR);
+    lane->link->finished = ++lane->finished;
+    link_wake(&lane->link->front_sleeps, lane->bell);
     return true;
 }
 
@@ -157,7 +185,7 @@ static void *wait_for_device(void *context)
 
 static void sleep_until_needed(Lane *lane)
 {
-    Link *link = lane->worker->link;
+    LinkLane *link = lane->link;
     if (lane->finished < lane->taken && !lane->awaited) {
         const Slot *oldest = &lane->slots[lane->finished % MAX_IN_FLIGHT];
         if (!oldest->is_submitted) {
@@ -166,7 +194,7 @@ static void sleep_until_needed(Lane *lane)
         lane->awaited = &oldest->work;
         socket_send(lane->waiter[0], "", 1, -1);
     }
-    struct pollfd bells[] = {{.fd = LINK_BELL_DESCRIPTOR, .events = POLLIN},
+    struct pollfd bells[] = {{.fd = lane->bell, .events = POLLIN},
                              {.fd = lane->waiter[0], .events = POLLIN}};
     link->worker_sleeps = true;
     if ((link->posted == lane->taken || lane->worker->is_retiring) &&
@@ -183,25 +211,50 @@ static void sleep_until_needed(Lane *lane)
     link->worker_sleeps = false;
 }
 
-void lane_run(Worker *worker, void *lane_handle)
+static _Noreturn void *run_lane(void *context)
 {
-    static Lane lane;
-    lane.worker = worker;
-    lane.handle = lane_handle;
-    if (!socket_pair(lane.waiter) ||
-        (worker->backend->lane_wait && !thread_start(wait_for_device, &lane))) {
-        worker_exit(worker, WORKER_CANNOT_START, "it cannot start a thread");
-    }
+    Lane *lane = context;
+    uint64_t poll_ns = lane->worker->setup.poll_ns;
     uint64_t last_progress = 0;
     while (true) {
         /* Reporting comes first, so that a crash is never blamed on a job that had finished. */
-        if (report_oldest(&lane) || submit_batch(&lane)) {
+        if (report_oldest(lane) || submit_batch(lane)) {
             last_progress = monotonic_ns();
         } else if (monotonic_ns() - last_progress <
-                   worker->setup.poll_ns * (lane.finished < lane.taken ? BUSY_POLL_FACTOR : 1)) {
+                   poll_ns * (lane->finished < lane->taken ? BUSY_POLL_FACTOR : 1)) {
             sched_yield();
         } else {
-            sleep_until_needed(&lane);
+            sleep_until_needed(lane);
         }
     }
+}
+
+void lanes_open(Worker *worker)
+{
+    for (LaneIndex index = 0; index < LANE_COUNT; index++) {
+        Lane *lane = &lanes[index];
+        Error error = {0};
+        lane->worker = worker;
+        lane->link = &worker->link->lanes[index];
+        lane->records = &worker->records[index];
+        lane->bell = LINK_FIRST_BELL_DESCRIPTOR + (int)index;
+        lane->waiter[0] = -1;
+        lane->handle = worker->backend->lane_open(
+            worker->device, (LaneOptions){index == LANE_EXPRESS, &lane->link->progress}, &error);
+        if (!lane->handle) {
+            worker_exit(worker, WORKER_CANNOT_START, error_message(&error));
+        }
+        if (worker->backend->lane_wait &&
+            !(socket_pair(lane->waiter) && thread_start(wait_for_device, lane))) {
+            worker_exit(worker, WORKER_CANNOT_START, "it cannot start a thread");
+        }
+    }
+}
+
+void lanes_run(void)
+{
+    if (!thread_start(run_lane, &lanes[LANE_EXPRESS])) {
+        worker_exit(lanes[LANE_EXPRESS].worker, WORKER_CANNOT_START, "it cannot start a thread");
+    }
+    run_lane(&lanes[LANE_ORDINARY]);
 }

@@ -1,8 +1,8 @@
 /*
- * What the front and a worker share: a page of rings for jobs, a socket for control messages and
- * descriptors, and a socket that only wakes whichever end sleeps.
+ * What the front and a worker share: a socket for control messages and descriptors, and for each
+ * lane, rings for jobs and a socket that only wakes whichever end sleeps.
  *
- * Jobs finish in the order in which they were posted, so job n uses slot n % MAX_IN_FLIGHT of
+ * A lane's jobs finish in the order of their posting, so job n uses slot n % MAX_IN_FLIGHT of
  * both rings. Each counter has one writer. A kernel on the CPU can overwrite any of this, so the
  * front checks what it reads.
  */
@@ -18,11 +18,17 @@
 /* While a GPU is at work an answer is sure to come, so both ends poll this much longer. */
 #define BUSY_POLL_FACTOR 20
 
+typedef enum LaneIndex {
+    LANE_ORDINARY,
+    LANE_EXPRESS, /* for a high-priority job that would otherwise wait behind lesser ones */
+    LANE_COUNT
+} LaneIndex;
+
 enum {
     LINK_MEMORY_DESCRIPTOR = 3,
     LINK_CONTROL_DESCRIPTOR,
-    LINK_BELL_DESCRIPTOR,
-    LINK_DESCRIPTOR_END
+    LINK_FIRST_BELL_DESCRIPTOR,
+    LINK_DESCRIPTOR_END = LINK_FIRST_BELL_DESCRIPTOR + LANE_COUNT
 };
 
 /* The worker's own exit statuses. The first three come with last words. */
@@ -39,10 +45,9 @@ typedef enum ControlType {
     CONTROL_IMPORT,  /* id, size, kind, and a descriptor */
     CONTROL_CREATE,  /* id, size */
     CONTROL_RELEASE, /* id */
-    CONTROL_BUILD, /* id, source, spec: {kernel, or nil to list them; defines; constants; fast_math}
-                    */
-    CONTROL_DROP,  /* id of a pipeline */
-    CONTROL_RECORD, /* record: one that is too large for its slot */
+    CONTROL_BUILD,   /* id, source, and spec: see PipelineSpec */
+    CONTROL_DROP,    /* id of a pipeline */
+    CONTROL_RECORD,  /* id of a lane, record: one that is too large for its slot */
     CONTROL_EXIT,
     /* To the front. */
     CONTROL_READY,
@@ -63,8 +68,8 @@ typedef struct RecordHeader {
     uint64_t region_count;
     uint64_t step_count;
     uint64_t binding_count;
-    uint64_t first_repeated;
-    uint64_t repeat;
+    Rounds rounds;
+    uint64_t is_checked;
 } RecordHeader;
 
 typedef struct JobSlot {
@@ -77,7 +82,8 @@ typedef struct Outcome {
     _Atomic uint64_t started_ns;
     uint64_t run_ns;
     uint64_t transfer_ns;
-    uint64_t code;
+    uint32_t code;
+    uint32_t is_half_done; /* it failed after some of its steps */
     char message[480];
 } Outcome;
 
@@ -92,19 +98,24 @@ typedef struct WorkerSetup {
 
 #define OWN_CACHE_LINE _Alignas(128)
 
-typedef struct Link {
-    WorkerSetup setup;
-    char last_words[2048];
+typedef struct LinkLane {
+    LaneProgress progress;
     OWN_CACHE_LINE _Atomic uint64_t posted;
     OWN_CACHE_LINE _Atomic uint64_t started; /* handed to the device */
     OWN_CACHE_LINE _Atomic uint64_t finished;
-    OWN_CACHE_LINE _Atomic uint64_t controls_handled;
-    atomic_uint builders; /* threads at work; raised before the message counts as handled */
     /* An end sets its flag, then looks at the counter once more, and only then sleeps. */
     OWN_CACHE_LINE atomic_bool front_sleeps;
     OWN_CACHE_LINE atomic_bool worker_sleeps;
     OWN_CACHE_LINE JobSlot jobs[MAX_IN_FLIGHT];
     Outcome outcomes[MAX_IN_FLIGHT];
+} LinkLane;
+
+typedef struct Link {
+    LinkLane lanes[LANE_COUNT];
+    WorkerSetup setup;
+    char last_words[2048];
+    OWN_CACHE_LINE _Atomic uint64_t controls_handled;
+    atomic_uint builders; /* threads at work; raised before the message counts as handled */
 } Link;
 
 /* Call it after raising a counter. */

@@ -4,6 +4,7 @@
 #include "daemon/support/embedded.h"
 #include "daemon/support/memory.h"
 #include "daemon/support/process.h"
+#include "daemon/worker/ring.h"
 #include "proto/shared_memory.h"
 
 #include <errno.h>
@@ -18,17 +19,14 @@ struct Supervisor {
     const SupervisorEvents *events;
     void *context;
     uv_process_t process;
-    uv_poll_t bell_watcher;
+    Ring rings[LANE_COUNT];
     uv_timer_t timer; /* for starting, stopping and dying */
     uv_timer_t idle_timer;
     unsigned open_handles;
-    int bell;
     Channel *control;
     Mapping mapping;
     Link *link;
     uint64_t controls_sent;
-    uint64_t posted;
-    uint64_t collected;
     bool is_ready;
     bool is_stopping;
     bool is_killed;
@@ -93,16 +91,6 @@ static void on_control_end(void *context, ChannelEnd end, const Error *cause)
     }
 }
 
-static void on_bell(uv_poll_t *watcher, int status, int events)
-{
-    (void)events;
-    Supervisor *supervisor = watcher->data;
-    char bytes[64];
-    if (status < 0 || read(supervisor->bell, bytes, sizeof bytes) == 0) {
-        uv_poll_stop(watcher);
-    }
-}
-
 static void on_overdue(uv_timer_t *timer)
 {
     kill_for(timer->data, "it did not start within a minute");
@@ -119,48 +107,43 @@ void supervisor_stop(Supervisor *supervisor)
     }
 }
 
-bool supervisor_collect(Supervisor *supervisor, bool before_sleep)
+static bool collect_lane(Supervisor *supervisor, LaneIndex index, bool before_sleep)
 {
-    Link *link = supervisor->link;
-    if (before_sleep && supervisor->collected < supervisor->posted) {
-        link->front_sleeps = true;
-    }
-    uint64_t finished = link->finished;
-    if (finished > supervisor->posted || finished < supervisor->collected) {
+    Ring *ring = &supervisor->rings[index];
+    uint64_t count = ring_count_outcomes(ring, before_sleep);
+    if (count > MAX_IN_FLIGHT) {
         kill_for(supervisor, "the worker's memory was overwritten");
         return false;
     }
-    bool any = supervisor->collected < finished;
-    while (supervisor->collected < finished) {
-        const Outcome *shared = &link->outcomes[supervisor->collected++ % MAX_IN_FLIGHT];
-        Outcome outcome = {.run_ns = shared->run_ns,
-                           .transfer_ns = shared->transfer_ns,
-                           .code = smaller(shared->code, ERROR_SYSTEM)};
-        if (outcome.code) {
-            memcpy(outcome.message, shared->message, sizeof outcome.message - 1);
-        }
-        supervisor->events->on_outcome(supervisor->context, &outcome);
+    for (uint64_t left = count; left > 0; left--) {
+        Outcome outcome;
+        ring_take_outcome(ring, &outcome);
+        supervisor->events->on_outcome(supervisor->context, index, &outcome);
+    }
+    return count > 0;
+}
+
+bool supervisor_collect(Supervisor *supervisor, bool before_sleep)
+{
+    bool any = false;
+    for (LaneIndex index = 0; index < LANE_COUNT; index++) {
+        any |= collect_lane(supervisor, index, before_sleep);
     }
     return any;
 }
 
-static uint64_t started_without_outcome(const Supervisor *supervisor)
+uint64_t supervisor_oldest_start(const Supervisor *supervisor, LaneIndex index)
 {
-    return larger(smaller(supervisor->link->started, supervisor->posted), supervisor->collected) -
-           supervisor->collected;
-}
-
-uint64_t supervisor_oldest_start(const Supervisor *supervisor)
-{
-    uint64_t stamp = supervisor->link->outcomes[supervisor->collected % MAX_IN_FLIGHT].started_ns;
-    return started_without_outcome(supervisor) > 0 ? smaller(stamp, monotonic_ns()) : 0;
+    return ring_oldest_start(&supervisor->rings[index]);
 }
 
 static void on_handle_closed(uv_handle_t *handle)
 {
     Supervisor *supervisor = handle->data;
     if (--supervisor->open_handles == 0) {
-        close(supervisor->bell);
+        for (LaneIndex index = 0; index < LANE_COUNT; index++) {
+            close(supervisor->rings[index].bell);
+        }
         mapping_close(&supervisor->mapping);
         free(supervisor);
     }
@@ -168,9 +151,11 @@ static void on_handle_closed(uv_handle_t *handle)
 
 static void close_handles(Supervisor *supervisor)
 {
-    uv_handle_t *handles[] = {
-        (uv_handle_t *)&supervisor->process, (uv_handle_t *)&supervisor->bell_watcher,
-        (uv_handle_t *)&supervisor->timer, (uv_handle_t *)&supervisor->idle_timer};
+    uv_handle_t *handles[] = {(uv_handle_t *)&supervisor->process,
+                              (uv_handle_t *)&supervisor->rings[LANE_ORDINARY].watcher,
+                              (uv_handle_t *)&supervisor->rings[LANE_EXPRESS].watcher,
+                              (uv_handle_t *)&supervisor->timer,
+                              (uv_handle_t *)&supervisor->idle_timer};
     channel_close(supervisor->control);
     supervisor->open_handles = COUNT_OF(handles);
     for (size_t index = 0; index < COUNT_OF(handles); index++) {
@@ -208,6 +193,9 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal_nu
     Supervisor *supervisor = process->data;
     /* What it sent last may include the descriptor of memory that must outlive it. */
     channel_drain(supervisor->control);
+    for (LaneIndex index = 0; index < LANE_COUNT; index++) {
+        ring_finish_what_was_passed(&supervisor->rings[index]);
+    }
     supervisor_collect(supervisor, false);
     Buffer cause = {0};
     describe_exit(supervisor, status, signal_number, &cause);
@@ -218,7 +206,10 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal_nu
     WorkerExit ending = {was_killed             ? EXIT_KILLED
                          : supervisor->is_ready ? EXIT_FAULT
                                                 : EXIT_NEVER_READY,
-                         buffer_text(&cause), started_without_outcome(supervisor)};
+                         buffer_text(&cause)};
+    for (LaneIndex index = 0; index < LANE_COUNT; index++) {
+        ending.begun[index] = ring_count_begun(&supervisor->rings[index]);
+    }
     close_handles(supervisor);
     supervisor->events->on_exit(supervisor->context, &ending);
     buffer_free(&cause);
@@ -228,7 +219,7 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal_nu
 typedef struct LinkDescriptors {
     int memory;
     int control[2];
-    int bell[2];
+    int bells[LANE_COUNT][2];
 } LinkDescriptors;
 
 static int spawn(uv_loop_t *loop, Supervisor *supervisor, const LinkDescriptors *link)
@@ -237,8 +228,11 @@ static int spawn(uv_loop_t *loop, Supervisor *supervisor, const LinkDescriptors 
         [STDERR_FILENO] = {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
         [LINK_MEMORY_DESCRIPTOR] = {UV_INHERIT_FD, {.fd = link->memory}},
         [LINK_CONTROL_DESCRIPTOR] = {UV_INHERIT_FD, {.fd = link->control[1]}},
-        [LINK_BELL_DESCRIPTOR] = {UV_INHERIT_FD, {.fd = link->bell[1]}},
     };
+    for (LaneIndex index = 0; index < LANE_COUNT; index++) {
+        streams[LINK_FIRST_BELL_DESCRIPTOR + index] =
+            (uv_stdio_container_t){UV_INHERIT_FD, {.fd = link->bells[index][1]}};
+    }
     char *arguments[] = {"metald", "--worker", (char *)build_id, NULL};
     uv_process_options_t options = {.exit_cb = on_process_exit,
                                     .file = process_own_program(),
@@ -254,10 +248,10 @@ static void watch(uv_loop_t *loop, Supervisor *supervisor, const LinkDescriptors
     static const ChannelEvents control_events = {.on_frame = on_control_frame,
                                                  .on_end = on_control_end};
     supervisor->control = channel_open(loop, link->control[0], GIB, &control_events, supervisor);
-    supervisor->bell = link->bell[0];
-    uv_poll_init(loop, &supervisor->bell_watcher, supervisor->bell);
-    supervisor->bell_watcher.data = supervisor;
-    uv_poll_start(&supervisor->bell_watcher, UV_READABLE, on_bell);
+    for (LaneIndex index = 0; index < LANE_COUNT; index++) {
+        ring_open(&supervisor->rings[index], loop, &supervisor->link->lanes[index],
+                  link->bells[index][0]);
+    }
     uv_timer_init(loop, &supervisor->idle_timer);
     supervisor->idle_timer.data = supervisor;
     uv_timer_init(loop, &supervisor->timer);
@@ -274,19 +268,38 @@ static void close_each(const int *descriptors, size_t count)
     }
 }
 
+static void close_ends(const LinkDescriptors *link, size_t end)
+{
+    close_each((int[]){link->control[end], link->bells[LANE_ORDINARY][end],
+                       link->bells[LANE_EXPRESS][end], end ? link->memory : -1},
+               4);
+}
+
+static bool make_link(LinkDescriptors *link, Mapping *mapping, Error *error)
+{
+    *link = (LinkDescriptors){shared_memory_create(sizeof(Link)), {-1, -1}, {{-1, -1}, {-1, -1}}};
+    bool is_made = link->memory >= 0 && socket_pair(link->control);
+    for (LaneIndex index = 0; is_made && index < LANE_COUNT; index++) {
+        is_made = socket_pair(link->bells[index]) && socket_set_nonblocking(link->bells[index][1]);
+    }
+    if (is_made && mapping_open(mapping, link->memory, 0, sizeof(Link))) {
+        return true;
+    }
+    error_set(error, ERROR_SYSTEM, "cannot link to a worker: %s", strerror(errno));
+    close_ends(link, 0);
+    close_ends(link, 1);
+    return false;
+}
+
 Supervisor *supervisor_start(uv_loop_t *loop, const WorkerSetup *setup,
                              const SupervisorEvents *events, void *context, Error *error)
 {
     Mapping mapping;
-    LinkDescriptors link = {shared_memory_create(sizeof(Link)), {-1, -1}, {-1, -1}};
-    if (link.memory < 0 || !socket_pair(link.control) || !socket_pair(link.bell) ||
-        !socket_set_nonblocking(link.bell[1]) ||
-        !mapping_open(&mapping, link.memory, 0, sizeof(Link))) {
-        error_set(error, ERROR_SYSTEM, "cannot link to a worker: %s", strerror(errno));
-        close_each(
-            (int[]){link.memory, link.control[0], link.control[1], link.bell[0], link.bell[1]}, 5);
+    LinkDescriptors link;
+    if (!make_link(&link, &mapping, error)) {
         return NULL;
     }
+
     Supervisor *supervisor = NEW(Supervisor);
     *supervisor = (Supervisor){.events = events,
                                .context = context,
@@ -296,7 +309,7 @@ Supervisor *supervisor_start(uv_loop_t *loop, const WorkerSetup *setup,
     supervisor->link->setup = *setup;
     watch(loop, supervisor, &link);
     int failure = spawn(loop, supervisor, &link);
-    close_each((int[]){link.memory, link.control[1], link.bell[1]}, 3);
+    close_ends(&link, 1);
     if (failure) {
         error_set(error, ERROR_SYSTEM, "cannot start a worker: %s", uv_strerror(failure));
         close_handles(supervisor);
@@ -311,9 +324,10 @@ static void on_idle_check(uv_timer_t *timer)
 {
     Supervisor *supervisor = timer->data;
     const Link *link = supervisor->link;
-    supervisor->is_paused = !supervisor->was_used && supervisor->collected == supervisor->posted &&
-                            link->controls_handled == supervisor->controls_sent &&
-                            link->builders == 0;
+    supervisor->is_paused =
+        !supervisor->was_used && ring_is_idle(&supervisor->rings[LANE_ORDINARY]) &&
+        ring_is_idle(&supervisor->rings[LANE_EXPRESS]) &&
+        link->controls_handled == supervisor->controls_sent && link->builders == 0;
     supervisor->was_used = false;
     if (supervisor->is_paused) {
         uv_timer_stop(timer);
@@ -344,23 +358,17 @@ void supervisor_send(Supervisor *supervisor, Buffer *message, int descriptor)
     channel_flush(supervisor->control);
 }
 
-void supervisor_post(Supervisor *supervisor, Text record)
+void supervisor_post(Supervisor *supervisor, LaneIndex index, Text record)
 {
     note_use(supervisor);
-    JobSlot *slot = &supervisor->link->jobs[supervisor->posted % MAX_IN_FLIGHT];
-    if (record.size <= sizeof slot->record) {
-        memcpy(slot->record, record.data, record.size);
-        slot->size = record.size;
-    } else {
+    if (record.size > sizeof((JobSlot *)NULL)->record) {
         Buffer message = {0};
-        Container map = control_message(&message, CONTROL_RECORD, 0);
+        Container map = control_message(&message, CONTROL_RECORD, index);
         encode_bytes(map_entry(&map, "record"), record.data, record.size);
         supervisor_send(supervisor, &message, -1);
-        slot->size = 0;
+        record.size = 0;
     }
-    slot->controls_before = supervisor->controls_sent;
-    supervisor->link->posted = ++supervisor->posted;
-    link_wake(&supervisor->link->worker_sleeps, supervisor->bell);
+    ring_post(&supervisor->rings[index], record, supervisor->controls_sent);
 }
 
 int supervisor_process(const Supervisor *supervisor)

@@ -16,14 +16,15 @@ typedef enum ExitKind {
 typedef struct WorkerExit {
     ExitKind kind;
     const char *cause;
-    uint64_t started; /* of the jobs that have no outcome, how many had reached the device */
+    uint64_t begun[LANE_COUNT]; /* of the jobs that have no outcome, how many may have started */
 } WorkerExit;
 
 typedef struct SupervisorEvents {
     /* The handler owns `descriptor`, which is -1 for most messages. */
     void (*on_message)(void *context, ControlType type, uint64_t id, const Object *fields,
                        int descriptor);
-    void (*on_outcome)(void *context, const Outcome *outcome); /* of the oldest job */
+    void (*on_outcome)(void *context, LaneIndex lane,
+                       const Outcome *outcome); /* of its oldest job */
     /* After every message and outcome. The supervisor is gone when this is called. */
     void (*on_exit)(void *context, const WorkerExit *ending);
 } SupervisorEvents;
@@ -34,15 +35,15 @@ Supervisor *supervisor_start(uv_loop_t *loop, const WorkerSetup *setup,
 /* Takes the message. `descriptor` stays the caller's, and may be -1. */
 void supervisor_send(Supervisor *supervisor, Buffer *message, int descriptor);
 
-/* At most MAX_IN_FLIGHT jobs may lack their outcome. */
-void supervisor_post(Supervisor *supervisor, Text record);
+/* At most MAX_IN_FLIGHT jobs of a lane may lack their outcome. */
+void supervisor_post(Supervisor *supervisor, LaneIndex index, Text record);
 
 /* Delivers the outcomes that are there, and says whether there were any. With `before_sleep`,
  * a later one will wake the loop. */
 bool supervisor_collect(Supervisor *supervisor, bool before_sleep);
 
 /* When the oldest job without an outcome reached the device, or 0 if it has not yet. */
-uint64_t supervisor_oldest_start(const Supervisor *supervisor);
+uint64_t supervisor_oldest_start(const Supervisor *supervisor, LaneIndex index);
 
 /* After either, on_exit follows when the process has gone. A worker that is stopped has a moment
  * to end its compilers. */

@@ -24,12 +24,21 @@ void worker_exit(Worker *worker, int status, const char *last_words)
     _exit(status);
 }
 
+static bool has_unfinished_jobs(const Link *link)
+{
+    bool has_any = false;
+    for (const LinkLane *lane = link->lanes; lane < link->lanes + LANE_COUNT; lane++) {
+        has_any |= lane->finished < lane->started;
+    }
+    return has_any;
+}
+
 void worker_retire(Worker *worker, const char *reason)
 {
     worker->is_retiring = true;
     do {
         usleep(1000);
-    } while (worker->link->finished < worker->link->started);
+    } while (has_unfinished_jobs(worker->link));
     worker_exit(worker, WORKER_RETIRED, reason);
 }
 
@@ -55,8 +64,8 @@ void worker_put(Worker *worker, Table *table, uint64_t id, void *value)
 static void *remove_locked(Worker *worker, Table *table, uint64_t id)
 {
     /* The front asks only after it has seen the last job that used it finish. Reading the same
-     * counter makes that order hold within this process too. */
-    (void)atomic_load(&worker->link->finished);
+     * counters makes that order hold within this process too. */
+    (void)has_unfinished_jobs(worker->link);
     pthread_mutex_lock(&worker->lock);
     void *value = table_remove(table, id);
     pthread_mutex_unlock(&worker->lock);
@@ -105,10 +114,11 @@ static void release_memory(Worker *worker, uint64_t id)
 
 static void drop_pipeline(Worker *worker, uint64_t id)
 {
-    void *pipeline = remove_locked(worker, &worker->pipelines, id);
+    WorkerPipeline *pipeline = remove_locked(worker, &worker->pipelines, id);
     if (pipeline) {
-        worker->backend->pipeline_destroy(pipeline);
+        pipeline->backend->pipeline_destroy(pipeline->handle);
     }
+    free(pipeline);
 }
 
 static QueuedMessage *take_for_queue(Message *message)
@@ -147,10 +157,10 @@ static void handle_control(Worker *worker, Message *message, Inbox *inbox)
     }
     pthread_mutex_lock(&worker->lock);
     if (type == CONTROL_RECORD) {
-        list_append(&worker->records, &take_for_queue(message)->node);
+        list_append(&worker->records[id], &take_for_queue(message)->node);
     }
     worker->link->controls_handled++;
-    pthread_cond_signal(&worker->control_handled);
+    pthread_cond_broadcast(&worker->control_handled);
     pthread_mutex_unlock(&worker->lock);
 }
 
@@ -198,6 +208,7 @@ static void prepare_process(void)
 int worker_main(const char *front_build_id)
 {
     static Worker worker = {.send_lock = PTHREAD_MUTEX_INITIALIZER,
+                            .checking_lock = PTHREAD_MUTEX_INITIALIZER,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .control_handled = PTHREAD_COND_INITIALIZER};
     static Mapping mapping;
@@ -216,15 +227,15 @@ int worker_main(const char *front_build_id)
     Error error = {0};
     worker.device =
         worker.backend->device_open(&worker.setup.settings, worker.setup.device_index, &error);
-    void *lane = worker.device ? worker.backend->lane_open(worker.device, &error) : NULL;
-    if (!lane) {
+    if (!worker.device) {
         worker_exit(&worker, WORKER_CANNOT_START, error_message(&error));
     }
+    lanes_open(&worker);
     Buffer ready = {0};
     control_message(&ready, CONTROL_READY, 0);
     worker_send(&worker, &ready, -1);
     if (!thread_start(read_controls, &worker)) {
         worker_exit(&worker, WORKER_CANNOT_START, "it cannot start a thread");
     }
-    lane_run(&worker, lane);
+    lanes_run();
 }

@@ -2,7 +2,7 @@
  * The worker process: one device, its pipelines and its lane. It holds nothing that the front
  * cannot give to its successor, and exits as soon as the front has gone.
  *
- * The main thread runs the lane. One thread reads control messages, so that a long kernel holds
+ * Each lane has a thread. One more reads control messages, so that a long kernel holds
  * up neither compiles nor the exit, and others build pipelines.
  */
 #pragma once
@@ -18,6 +18,11 @@ typedef struct WorkerMemory {
     Error failure;
 } WorkerMemory;
 
+typedef struct WorkerPipeline {
+    const Backend *backend; /* the worker's own, or the checking one */
+    void *handle;
+} WorkerPipeline;
+
 typedef struct QueuedMessage {
     ListNode node;
     Message message;
@@ -28,16 +33,18 @@ typedef struct Worker {
     WorkerSetup setup;
     const Backend *backend;
     void *device;
+    pthread_mutex_t checking_lock;
+    void *checking_device; /* opened when it is first needed */
     atomic_bool is_retiring;
     pthread_mutex_t send_lock;
 
     pthread_mutex_t lock; /* for the rest, and for the link's counts of controls and builders */
     pthread_cond_t control_handled;
 
-    Table memories;  /* of WorkerMemory, by id */
-    Table pipelines; /* of the back end's, by id */
-    List records;    /* of QueuedMessage */
-    List builds;     /* of QueuedMessage */
+    Table memories;           /* of WorkerMemory, by id */
+    Table pipelines;          /* of WorkerPipeline, by id */
+    List records[LANE_COUNT]; /* of QueuedMessage */
+    List builds;              /* of QueuedMessage */
     List libraries;
 
 } Worker;
@@ -59,4 +66,6 @@ _Noreturn void worker_retire(Worker *worker, const char *reason);
 /* Takes a CONTROL_BUILD message. */
 void builder_add(Worker *worker, QueuedMessage *request);
 
-_Noreturn void lane_run(Worker *worker, void *lane_handle);
+/* Either ends the process if it fails. */
+void lanes_open(Worker *worker);
+_Noreturn void lanes_run(void);

@@ -78,7 +78,7 @@ static void open_bare(Bare *bare)
     check(cuda.device_get(&device, 0));
     check(cuda.context_retain(&context, device));
     check(cuda.context_use(context));
-    check(cuda.stream_create(&bare->stream, CUDA_STREAM_NON_BLOCKING));
+    check(cuda.stream_create(&bare->stream, CUDA_STREAM_NON_BLOCKING, 0));
     void *module = build_baselines(device);
     check(cuda.module_function(&bare->add, module, "add"));
     check(cuda.module_function(&bare->sum, module, "sum"));

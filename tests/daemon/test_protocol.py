@@ -78,7 +78,7 @@ def test_many_clients_at_once(shared_daemon, device):
 @pytest.mark.parametrize(
     ("method", "fields", "code", "part"),
     [
-        ("rnu", {}, "unknown_method", "run, kernels"),
+        ("rnu", {}, "unknown_method", "run, batch"),
         ("run", {"kernel": "add", "thread": 1}, "bad_request", "unknown field 'thread'"),
         ("status", {"verbose": True}, "bad_request", "unknown field 'verbose'"),
         ("run", {}, "bad_request", "'kernel' is missing"),

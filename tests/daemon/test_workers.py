@@ -117,10 +117,11 @@ def test_waiting_does_not_count_towards_a_timeout(daemon):
         assert client.receive(held)["outputs"]["out"] == 1
 
 
-@pytest.mark.parametrize("in_place", [False, True])
-def test_a_killed_workers_job_runs_again_unless_it_writes_in_place(daemon, in_place):
+@pytest.mark.parametrize("output", ["zeros", "inline", "resident"])
+def test_a_killed_workers_job_runs_again_unless_it_writes_in_place(daemon, output):
     with daemon.connect() as client:
-        switch, held = hold_the_cpu(client, out=[10] if in_place else None)
+        out = {"zeros": None, "inline": [10], "resident": client.put("resident", np.int32([10]))}
+        switch, held = hold_the_cpu(client, out=out[output])
         queued = [client.submit("next", [index], source=NEXT) for index in range(100)]
         os.kill(daemon.device_status("cpu")["worker_pid"], signal.SIGKILL)
         wait_until(lambda: daemon.device_status("cpu")["worker_deaths"] == 1)
@@ -128,11 +129,11 @@ def test_a_killed_workers_job_runs_again_unless_it_writes_in_place(daemon, in_pl
         assert [int(client.receive(number)["outputs"]["x"]) for number in queued] == list(
             range(1, 101)
         )
-        if in_place:
+        if output == "resident":
             with refused("interrupted", "'gate'", "half written"):
                 client.receive(held)
         else:
-            assert client.receive(held)["outputs"]["out"] == 7
+            assert client.receive(held)["outputs"]["out"] == (17 if out[output] else 7)
 
 
 def test_a_higher_priority_goes_first_and_is_inherited(daemon):

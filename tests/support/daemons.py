@@ -115,7 +115,7 @@ class Daemon:
     def dispose(self):
         """Also stops a daemon that a client started, and fails if a sanitizer or stand-in spoke."""
         try:
-            subprocess.run([METALCTL, "stop"], env=self.environment, capture_output=True)
+            subprocess.run([METALCTL, "stop", "--force"], env=self.environment, capture_output=True)
             if self.process and self.process.poll() is None:
                 assert self.process.wait(60) == 0
             reports = [path.read_text() for path in self.home.glob("sanitizer.*")]

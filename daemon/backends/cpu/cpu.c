@@ -19,11 +19,6 @@
 /* More parts than threads, so that an uneven grid or a busy core does not hold up the end. */
 #define PARTS_PER_THREAD 16
 
-typedef struct CpuDevice {
-    MslTarget target;
-    Team *team;
-} CpuDevice;
-
 static unsigned thread_count(const BackendSettings *settings)
 {
     return settings->cpu_threads ? (unsigned)settings->cpu_threads : available_cores();
@@ -61,11 +56,12 @@ static size_t list_devices(const BackendSettings *settings,
         .batch_limit = 1,
     };
     describe_processor(devices[0].description, sizeof devices[0].description);
-    MslTarget target;
     Error error = {0};
-    if (!cpu_target_open(&target, settings, &error)) {
+    CpuTarget *target = cpu_target_create(settings, false, &error);
+    if (!target) {
         device_set_problem(&devices[0], "%s", error_message(&error));
     }
+    free(target);
     error_clear(&error);
     return 1;
 }
@@ -73,13 +69,7 @@ static size_t list_devices(const BackendSettings *settings,
 static void *device_open(const BackendSettings *settings, size_t index, Error *error)
 {
     (void)index;
-    MslTarget target;
-    if (!cpu_target_open(&target, settings, error)) {
-        return NULL;
-    }
-    CpuDevice *device = NEW(CpuDevice);
-    *device = (CpuDevice){target, team_start(thread_count(settings))};
-    return device;
+    return cpu_target_create(settings, false, error);
 }
 
 static void *memory_import(void *device, MemoryKind kind, int descriptor, uint64_t size,
@@ -103,10 +93,12 @@ static void memory_release(void *memory)
     free(memory);
 }
 
-static void *lane_open(void *device, Error *error)
+/* Each lane has threads of its own, and the system shares the cores between the two. */
+static void *lane_open(void *device, LaneOptions options, Error *error)
 {
+    (void)options;
     (void)error;
-    return ((CpuDevice *)device)->team;
+    return team_start(thread_count(((MslTarget *)device)->settings));
 }
 
 static bool dispatch(Team *team, const Work *work, const Step *step, const uint64_t *addresses,
@@ -116,7 +108,8 @@ static bool dispatch(Team *team, const Work *work, const Step *step, const uint6
     Launch launch;
     launch_pack(&launch, pipeline->layout, work, step, addresses);
     double threads = (double)volume_of(step->grid.threads);
-    bool is_brief = pipeline->thread_ns > 0 && pipeline->thread_ns * threads < SHARED_WORK_NS;
+    double expected_ns = pipeline->thread_ns * threads;
+    bool is_brief = expected_ns > 0 && expected_ns < SHARED_WORK_NS;
     Task task = {
         .run_part = pipeline->entry,
         .context = &launch,
@@ -178,8 +171,7 @@ static void run_work(Team *team, Work *work)
     }
     uint64_t start = monotonic_ns();
     bool sound = true;
-    for (uint64_t turn = 0; sound && work_step(work, turn); turn++) {
-        const Step *step = work_step(work, turn);
+    for (const Step *step; sound && (step = work_next_step(work));) {
         sound = step->kind == STEP_DISPATCH ? dispatch(team, work, step, addresses, &work->error)
                                             : copy_or_fill(team, work, step, &work->error);
     }
@@ -212,6 +204,7 @@ const Backend cpu_backend = {
     .pipeline_destroy = cpu_pipeline_destroy,
     .memory_import = memory_import,
     .memory_release = memory_release,
+    .memory_copy = host_memory_copy,
     .lane_open = lane_open,
     .lane_submit = lane_submit,
     .lane_poll = lane_poll,

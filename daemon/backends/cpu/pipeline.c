@@ -1,11 +1,12 @@
 #include "daemon/backends/cpu/pipeline.h"
 
-#include "daemon/backends/disk_cache.h"
 #include "daemon/msl/preprocess.h"
+#include "daemon/support/files.h"
 #include "daemon/support/memory.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 /* Some versions of Apple's clang refuse "native" on arm64, and every such Mac can do as an M1. */
@@ -57,26 +58,69 @@ static const char *const safe_math_flags[] = {"-ffp-contract=off"};
 static const char *const fast_math_flags[] = {"-ffp-contract=fast", "-fassociative-math",
                                               "-freciprocal-math", "-fno-signed-zeros"};
 
+/* The compiler calls a function before each access. This is the sanitizer for operating systems,
+ * which needs no library and leaves those functions to us. Apple's driver does not offer it. */
+static const char *const gcc_check_flags[] = {
+    "-O1",
+    "-fsanitize=kernel-address",
+    "--param=asan-instrumentation-with-call-threshold=0",
+    "--param=asan-stack=0",
+    "--param=asan-globals=0",
+};
+static const char *const clang_check_flags[] = {
+    "-O1",
+    "-Xclang",
+    "-fsanitize=kernel-address",
+    "-mllvm",
+    "-asan-instrumentation-with-call-threshold=0",
+    "-mllvm",
+    "-asan-stack=0",
+    "-mllvm",
+    "-asan-globals=0",
+};
+
+#define ADD_FLAGS(next, flags) add_flags(next, flags, COUNT_OF(flags))
+
 static const char **add_flags(const char **next, const char *const *flags, size_t count)
 {
     memcpy((void *)next, (const void *)flags, count * sizeof *flags);
     return next + count;
 }
 
+/* Beside the compiler's own temporary files rather than in the cache, whose disk may be full. */
+static bool make_scratch_file(Path *path, Error *error)
+{
+    const char *folder = environment_value("TMPDIR");
+    folder = folder && access(folder, W_OK) == 0 ? folder : "/tmp";
+    int descriptor =
+        path_format(path, "%s/metald-kernel.XXXXXX", folder) ? mkostemp(path->text, O_CLOEXEC) : -1;
+    if (descriptor < 0) {
+        return FAIL(error, ERROR_SYSTEM, "cannot write in %s: %s", folder, strerror(errno));
+    }
+    close(descriptor);
+    return true;
+}
+
 static bool compile(const MslTarget *target, const MslCompilation *compilation, Buffer *binary,
                     Error *error)
 {
+    const CpuTarget *own = (const CpuTarget *)target;
     Path output;
-    if (!disk_cache_scratch_file(target->settings, &output, error)) {
+    if (!make_scratch_file(&output, error)) {
         return false;
     }
     const char *files[] = {"-", "-o", output.text, "-lm", NULL};
     const char *arguments[1 + COUNT_OF(common_flags) + COUNT_OF(fast_math_flags) +
-                          COUNT_OF(files)] = {target->settings->compiler.text};
-    const char **next = add_flags(arguments + 1, common_flags, COUNT_OF(common_flags));
-    next = compilation->fast_math ? add_flags(next, fast_math_flags, COUNT_OF(fast_math_flags))
-                                  : add_flags(next, safe_math_flags, COUNT_OF(safe_math_flags));
-    add_flags(next, files, COUNT_OF(files));
+                          COUNT_OF(clang_check_flags) + COUNT_OF(files)] = {
+        target->settings->compiler.text};
+    const char **next = ADD_FLAGS(arguments + 1, common_flags);
+    next = compilation->fast_math ? ADD_FLAGS(next, fast_math_flags)
+                                  : ADD_FLAGS(next, safe_math_flags);
+    if (own->checks_accesses) {
+        next =
+            own->is_clang ? ADD_FLAGS(next, clang_check_flags) : ADD_FLAGS(next, gcc_check_flags);
+    }
+    ADD_FLAGS(next, files);
     ProcessResult result;
     bool compiled = msl_run_compiler(target->settings, arguments, compilation->program,
                                      compilation->source, &result, error) &&
@@ -87,31 +131,59 @@ static bool compile(const MslTarget *target, const MslCompilation *compilation, 
     return compiled;
 }
 
-bool cpu_target_open(MslTarget *target, const BackendSettings *settings, Error *error)
+CpuTarget *cpu_target_create(const BackendSettings *settings, bool checks_accesses, Error *error)
 {
-    Buffer identity = {0};
-    bool works = msl_identify_compiler(settings, THIS_PROCESSOR, &identity, error);
-    *target = (MslTarget){settings, "cpu.hpp", digest_of(text_of_buffer(&identity)), compile, true};
-    buffer_free(&identity);
-    return works;
+    const char *runtime = checks_accesses ? "check.hpp" : "cpu.hpp";
+    Buffer macros = {0};
+    CpuTarget *target = NULL;
+    if (msl_identify_compiler(settings, THIS_PROCESSOR, &macros, error)) {
+        Digest identity = digest_extend(digest_of(text_of_buffer(&macros)), text_of(runtime));
+        target = NEW(CpuTarget);
+        *target = (CpuTarget){{settings, runtime, identity, compile},
+                              checks_accesses,
+                              strstr(buffer_text(&macros), "#define __clang__ ") != NULL};
+    }
+    buffer_free(&macros);
+    return target;
 }
 
-static CpuPipeline *load(const char *path, const Signature *signature, Error *error)
+/* The cache's file may be missing, for a full disk or because somebody has just cleared it. */
+static void *open_module(const MslBinary *binary, Error *error)
 {
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    void *entry = module ? dlsym(module, "metald_entry") : NULL;
-    const bool *needs_fibers = entry ? dlsym(module, "metald_needs_fibers") : NULL;
-    if (!needs_fibers) {
-        error_set(error, ERROR_COMPILE, "cannot load the compiled kernel: %s", dlerror());
-        if (module) {
-            dlclose(module);
+    void *module = dlopen(binary->path.text, RTLD_NOW | RTLD_LOCAL);
+    Path copy;
+    if (!module && make_scratch_file(&copy, error)) {
+        if (files_write(copy.text, text_of_buffer(&binary->contents), false, error)) {
+            module = dlopen(copy.text, RTLD_NOW | RTLD_LOCAL);
         }
+        unlink(copy.text);
+    }
+    if (!module && !error->code) {
+        error_set(error, ERROR_COMPILE, "cannot load the compiled kernel: %s", dlerror());
+    }
+    return module;
+}
+
+static CpuPipeline *load(void *module, const Signature *signature, Error *error)
+{
+    void *entry = dlsym(module, "metald_entry");
+    void *checked_entry = dlsym(module, "metald_checked_entry");
+    const bool *needs_fibers = dlsym(module, "metald_needs_fibers");
+    if (!needs_fibers || !(entry || checked_entry)) {
+        error_set(error, ERROR_COMPILE, "the compiled kernel has no entry point");
+        dlclose(module);
         return NULL;
     }
     CpuPipeline *pipeline = NEW(CpuPipeline);
     *pipeline = (CpuPipeline){
         .module = module, .layout = launch_layout_of(signature), .needs_fibers = *needs_fibers};
     memcpy((void *)&pipeline->entry, (const void *)&entry, sizeof entry);
+    memcpy((void *)&pipeline->checked_entry, (const void *)&checked_entry, sizeof entry);
+    for (size_t index = 0; index < signature->parameter_count; index++) {
+        const Parameter *parameter = &signature->parameters[index];
+        buffer_printf(&pipeline->parameter_names, "%s%c", parameter->name, '\0');
+        pipeline->element_sizes[index] = parameter_type(signature, parameter)->size;
+    }
     return pipeline;
 }
 
@@ -119,13 +191,16 @@ void *cpu_pipeline_create(void *library, const PipelineRequest *request, Pipelin
                           Error *error)
 {
     MslBinary binary;
-    bool built = msl_build(library, request, &binary, report, error);
+    void *module =
+        msl_build(library, request, &binary, report, error) ? open_module(&binary, error) : NULL;
     buffer_free(&binary.contents);
-    return built ? load(binary.path.text, &report->signature, error) : NULL;
+    return module ? load(module, &report->signature, error) : NULL;
 }
 
 void cpu_pipeline_destroy(void *pipeline)
 {
-    dlclose(((CpuPipeline *)pipeline)->module);
-    free(pipeline);
+    CpuPipeline *own = pipeline;
+    dlclose(own->module);
+    buffer_free(&own->parameter_names);
+    free(own);
 }

@@ -130,11 +130,20 @@ static void withdraw(Team *team)
     pthread_mutex_unlock(&team->lock);
 }
 
+const CpuScratch *team_scratch(Team *team, unsigned fibers, Error *error)
+{
+    if (!equip(&team->leader, fibers)) {
+        error_set(error, ERROR_OUT_OF_MEMORY, "cannot make stacks for a group of %u threads: %s",
+                  fibers, strerror(errno));
+        return NULL;
+    }
+    return &team->leader.scratch;
+}
+
 bool team_run(Team *team, const Task *task, Error *error)
 {
-    if (!equip(&team->leader, task->fibers)) {
-        return FAIL(error, ERROR_OUT_OF_MEMORY, "cannot make stacks for a group of %u threads: %s",
-                    task->fibers, strerror(errno));
+    if (!team_scratch(team, task->fibers, error)) {
+        return false;
     }
     team->next_part = 0;
     if (task->parts > 1) {

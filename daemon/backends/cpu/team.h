@@ -22,5 +22,8 @@ typedef struct Task {
 Team *team_start(unsigned size);
 unsigned team_size(const Team *team);
 
+/* The calling thread's scratch memory, for running a kernel without the team's help. */
+const CpuScratch *team_scratch(Team *team, unsigned fibers, Error *error);
+
 /* Returns when every part has run. A task of one part wakes nobody. */
 bool team_run(Team *team, const Task *task, Error *error);

@@ -130,7 +130,7 @@ static void *device_open(const BackendSettings *settings, size_t index, Error *e
                  capability_of(device->handle));
         buffer_append_text(&identity, device->architecture_option);
         device->target =
-            (MslTarget){settings, "cuda.hpp", digest_of(text_of_buffer(&identity)), compile, false};
+            (MslTarget){settings, "cuda.hpp", digest_of(text_of_buffer(&identity)), compile};
     } else {
         free(device);
         device = NULL;
@@ -206,6 +206,7 @@ const Backend cuda_backend = {
     .memory_import = cuda_memory_import,
     .memory_create = cuda_memory_create,
     .memory_release = cuda_memory_release,
+    .memory_copy = cuda_memory_copy,
     .lane_open = cuda_lane_open,
     .lane_submit = cuda_lane_submit,
     .lane_poll = cuda_lane_poll,

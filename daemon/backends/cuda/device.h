@@ -44,8 +44,26 @@ void *cuda_memory_import(void *device, MemoryKind kind, int descriptor, uint64_t
                          Error *error);
 void *cuda_memory_create(void *device, uint64_t size, int *descriptor, Error *error);
 void cuda_memory_release(void *memory);
+bool cuda_memory_copy(void *memory, uint64_t offset, void *host, uint64_t size, bool to_host,
+                      Error *error);
 
-void *cuda_lane_open(void *device, Error *error);
+void *cuda_lane_open(void *device, LaneOptions options, Error *error);
 void cuda_lane_submit(void *lane, Work *const *works, size_t count);
 bool cuda_lane_poll(void *lane, Work *work);
 void cuda_lane_wait(void *lane, const Work *work);
+
+/* One work on its way into a stream. Its first failure stays in the work. */
+typedef struct Submission {
+    void *stream;
+    Work *work;
+    uint64_t *addresses; /* of the regions, for kernels */
+    void *graph;         /* if its rounds needed one; destroy it when the work has finished */
+} Submission;
+
+static inline bool cuda_succeeded(const Submission *submission, CudaResult result,
+                                  const char *action)
+{
+    return !submission->work->error.code && cuda_check(result, action, &submission->work->error);
+}
+
+void cuda_submit_steps(Submission *submission);

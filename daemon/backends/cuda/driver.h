@@ -29,11 +29,13 @@ enum {
 
 enum {
     CUDA_STREAM_NON_BLOCKING = 1,
+    CUDA_CAPTURE_RELAXED = 2,
     CUDA_HOST_REGISTER_DEVICE_MAP = 2,
     CUDA_ALLOCATION_PINNED = 1,
     CUDA_HANDLE_POSIX_DESCRIPTOR = 1,
     CUDA_LOCATION_DEVICE = 1,
     CUDA_ACCESS_READ_WRITE = 3,
+    CUDA_POOL_MAY_MAKE_STREAMS_WAIT = 3,
     CUDA_POOL_RELEASE_THRESHOLD = 4
 };
 
@@ -75,7 +77,18 @@ typedef struct CudaAccess {
     X(launch, cuLaunchKernel, void *function, unsigned blocks_x, unsigned blocks_y,                \
       unsigned blocks_z, unsigned threads_x, unsigned threads_y, unsigned threads_z,               \
       unsigned shared_bytes, void *stream, void **parameters, void **extra)                        \
-    X(stream_create, cuStreamCreate, void **stream, unsigned flags)                                \
+    X(stream_create, cuStreamCreateWithPriority, void **stream, unsigned flags, int priority)      \
+    X(stream_priorities, cuCtxGetStreamPriorityRange, int *least, int *greatest)                   \
+    X(stream_finish, cuStreamSynchronize, void *stream)                                            \
+    X(stream_write, cuStreamWriteValue32_v2, void *stream, CudaAddress address, unsigned value,    \
+      unsigned flags)                                                                              \
+    X(capture_begin, cuStreamBeginCapture_v2, void *stream, int mode)                              \
+    X(capture_end, cuStreamEndCapture, void *stream, void **graph)                                 \
+    X(graph_prepare, cuGraphInstantiateWithFlags, void **prepared, void *graph,                    \
+      unsigned long long flags)                                                                    \
+    X(graph_destroy, cuGraphDestroy, void *graph)                                                  \
+    X(prepared_launch, cuGraphLaunch, void *prepared, void *stream)                                \
+    X(prepared_destroy, cuGraphExecDestroy, void *prepared)                                        \
     X(event_create, cuEventCreate, void **event, unsigned flags)                                   \
     X(event_record, cuEventRecord, void *event, void *stream)                                      \
     X(event_query, cuEventQuery, void *event)                                                      \

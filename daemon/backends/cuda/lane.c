@@ -25,51 +25,62 @@ typedef struct Marks {
     void *events[MARK_COUNT];
     bool uploads;
     bool downloads;
+    void *graph;
 } Marks;
 
 typedef struct Lane {
     const CudaDevice *device;
     void *stream;
+    CudaAddress begun; /* of its LaneProgress; 0 if the GPU cannot write there */
     List spare_marks;
 } Lane;
 
-typedef struct Submission {
-    const Lane *lane;
-    Work *work;
-    Marks *marks;
-    uint64_t *addresses; /* of the regions, for kernels */
-} Submission;
+/* After a fault the driver answers every question with that fault, also about the works that had
+ * finished. What the GPU has written to the host's memory can still be read. */
+static void open_progress(Lane *lane, LaneProgress *progress)
+{
+    progress->is_exact =
+        cuda.host_register(progress, sizeof *progress, CUDA_HOST_REGISTER_DEVICE_MAP) == CUDA_OK &&
+        cuda.host_address(&lane->begun, (void *)&progress->begun, 0) == CUDA_OK &&
+        cuda.stream_write(lane->stream, lane->begun, 0, 0) == CUDA_OK &&
+        cuda.stream_finish(lane->stream) == CUDA_OK;
+    lane->begun = progress->is_exact ? lane->begun : 0;
+}
 
-void *cuda_lane_open(void *device, Error *error)
+void *cuda_lane_open(void *device, LaneOptions options, Error *error)
 {
     void *stream;
     void *pool;
-    uint64_t threshold = KEPT_STAGING_MEMORY;
+    int least = 0;
+    int greatest = 0;
     cuda_use(device);
-    if (!cuda_check(cuda.stream_create(&stream, CUDA_STREAM_NON_BLOCKING), "create a stream",
-                    error) ||
+    cuda.stream_priorities(&least, &greatest);
+    if (!cuda_check(cuda.stream_create(&stream, CUDA_STREAM_NON_BLOCKING,
+                                       options.overtakes ? greatest : least),
+                    "create a stream", error) ||
         !cuda_check(cuda.device_pool(&pool, ((CudaDevice *)device)->handle), "use the memory pool",
                     error)) {
         return NULL;
     }
-    cuda.pool_set(pool, CUDA_POOL_RELEASE_THRESHOLD, &threshold);
+    cuda.pool_set(pool, CUDA_POOL_RELEASE_THRESHOLD, &(uint64_t){KEPT_STAGING_MEMORY});
+    cuda.pool_set(pool, CUDA_POOL_MAY_MAKE_STREAMS_WAIT, &(int){0});
     Lane *lane = NEW(Lane);
     *lane = (Lane){.device = device, .stream = stream};
+    open_progress(lane, options.progress);
     return lane;
 }
 
-/* Keeps the first failure. */
-static bool succeeded(const Submission *submission, CudaResult result, const char *action)
+static Marks *marks_of(const Submission *submission)
 {
-    return !submission->work->error.code && cuda_check(result, action, &submission->work->error);
+    return submission->work->pending;
 }
 
 static void record(const Submission *submission, Mark mark)
 {
-    void **event = &submission->marks->events[mark];
+    void **event = &marks_of(submission)->events[mark];
     CudaResult result = *event ? CUDA_OK : cuda.event_create(event, 0);
-    succeeded(submission, result ? result : cuda.event_record(*event, submission->lane->stream),
-              "record an event");
+    cuda_succeeded(submission, result ? result : cuda.event_record(*event, submission->stream),
+                   "record an event");
 }
 
 /* Where copies find the region. The driver also takes a plain host pointer. */
@@ -86,7 +97,7 @@ static bool has_few_threads(const Work *work)
     for (size_t index = 0; index < work->step_count; index++) {
         threads += smaller(volume_of(work->steps[index].grid.threads), UINT32_MAX);
     }
-    return work->repeat == 1 && threads <= MOST_THREADS_IN_PLACE;
+    return work->rounds.count == 1 && threads <= MOST_THREADS_IN_PLACE;
 }
 
 static bool is_staged(const Work *work, const Region *region)
@@ -102,22 +113,23 @@ static bool is_staged(const Work *work, const Region *region)
 static void place_region(const Submission *submission, size_t index)
 {
     const Region *region = &submission->work->regions[index];
-    void *stream = submission->lane->stream;
+    void *stream = submission->stream;
     if (!is_staged(submission->work, region)) {
         submission->addresses[index] =
             ((CudaMemory *)region->memory.object)->address + region->offset;
         return;
     }
-    if (!submission->marks->uploads) {
+    if (!marks_of(submission)->uploads) {
         record(submission, MARK_UPLOAD);
     }
-    submission->marks->uploads = true;
+    marks_of(submission)->uploads = true;
     CudaAddress copy = 0;
-    if (succeeded(submission, cuda.allocate(&copy, larger(region->size, REGION_ALIGNMENT), stream),
-                  "allocate device memory for an array") &&
+    if (cuda_succeeded(submission,
+                       cuda.allocate(&copy, larger(region->size, REGION_ALIGNMENT), stream),
+                       "allocate device memory for an array") &&
         (region->flags & REGION_READ) && region->size > 0) {
-        succeeded(submission, cuda.copy(copy, home_of(region), region->size, stream),
-                  "copy to the device");
+        cuda_succeeded(submission, cuda.copy(copy, home_of(region), region->size, stream),
+                       "copy to the device");
     }
     submission->addresses[index] = copy;
 }
@@ -130,61 +142,12 @@ static void return_region(const Submission *submission, size_t index)
         return;
     }
     if ((region->flags & REGION_WRITTEN) && region->size > 0 && !submission->work->error.code) {
-        submission->marks->downloads = true;
-        succeeded(submission,
-                  cuda.copy(home_of(region), copy, region->size, submission->lane->stream),
-                  "copy from the device");
+        marks_of(submission)->downloads = true;
+        cuda_succeeded(submission,
+                       cuda.copy(home_of(region), copy, region->size, submission->stream),
+                       "copy from the device");
     }
-    cuda.free(copy, submission->lane->stream);
-}
-
-/* CUDA allows fewer blocks along an axis than Metal does, so a grid may take several launches. */
-static void launch_from_axis(const Submission *submission, const CudaPipeline *pipeline,
-                             Launch *launch, unsigned blocks[3], size_t axis)
-{
-    static const uint64_t most_blocks[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
-    LaunchGeometry *geometry = &launch->geometry;
-    if (axis == 3) {
-        const unsigned *size = geometry->group_size;
-        succeeded(submission,
-                  cuda.launch(pipeline->function, blocks[0], blocks[1], blocks[2], size[0], size[1],
-                              size[2], launch->threadgroup_bytes, submission->lane->stream,
-                              (void *[]){launch}, NULL),
-                  "launch the kernel");
-        return;
-    }
-    for (uint64_t first = 0; first < geometry->groups[axis] && !submission->work->error.code;
-         first += most_blocks[axis]) {
-        geometry->first_group[axis] = (unsigned)first;
-        blocks[axis] = (unsigned)smaller(geometry->groups[axis] - first, most_blocks[axis]);
-        launch_from_axis(submission, pipeline, launch, blocks, axis + 1);
-    }
-}
-
-static CudaAddress address_of(const Submission *submission, const Binding *binding)
-{
-    return submission->addresses[binding->region] + binding->offset;
-}
-
-static void submit_step(const Submission *submission, const Step *step)
-{
-    const Binding *bindings = &submission->work->bindings[step->first_binding];
-    void *stream = submission->lane->stream;
-    if (step->kind == STEP_DISPATCH) {
-        const CudaPipeline *pipeline = step->pipeline.object;
-        Launch launch;
-        launch_pack(&launch, pipeline->layout, submission->work, step, submission->addresses);
-        launch_from_axis(submission, pipeline, &launch, (unsigned[3]){0}, 0);
-    } else if (step->kind == STEP_COPY) {
-        succeeded(submission,
-                  cuda.copy(address_of(submission, &bindings[1]), address_of(submission, bindings),
-                            bindings->size, stream),
-                  "copy an array");
-    } else {
-        succeeded(submission,
-                  cuda.fill(address_of(submission, bindings), 0, bindings->size, stream),
-                  "zero an array");
-    }
+    cuda.free(copy, submission->stream);
 }
 
 static void submit_work(Lane *lane, Work *work)
@@ -194,14 +157,16 @@ static void submit_work(Lane *lane, Work *work)
     marks->uploads = false;
     marks->downloads = false;
     work->pending = marks;
-    Submission submission = {lane, work, marks, allocate(work->region_count * sizeof(uint64_t))};
+    Submission submission = {lane->stream, work, allocate(work->region_count * sizeof(uint64_t))};
+    if (lane->begun && work->is_behind_others) {
+        cuda_succeeded(&submission, cuda.stream_write(lane->stream, lane->begun, work->number, 0),
+                       "mark the start of a job");
+    }
     for (size_t index = 0; index < work->region_count && !work->error.code; index++) {
         place_region(&submission, index);
     }
     record(&submission, MARK_RUN);
-    for (uint64_t turn = 0; !work->error.code && work_step(work, turn); turn++) {
-        submit_step(&submission, work_step(work, turn));
-    }
+    cuda_submit_steps(&submission);
     record(&submission, MARK_DOWNLOAD);
     for (size_t index = 0; index < work->region_count; index++) {
         return_region(&submission, index);
@@ -209,11 +174,13 @@ static void submit_work(Lane *lane, Work *work)
     if (marks->downloads) {
         record(&submission, MARK_END);
     }
+    marks->graph = submission.graph;
     free(submission.addresses);
 }
 
 void cuda_lane_submit(void *lane, Work *const *works, size_t count)
 {
+    cuda_use(((Lane *)lane)->device);
     for (size_t index = 0; index < count; index++) {
         submit_work(lane, works[index]);
     }
@@ -246,6 +213,9 @@ bool cuda_lane_poll(void *lane, Work *work)
         work->run_ns = time_after(marks, MARK_RUN);
         work->transfer_ns = (marks->uploads ? time_after(marks, MARK_UPLOAD) : 0) +
                             (marks->downloads ? time_after(marks, MARK_DOWNLOAD) : 0);
+    }
+    if (marks->graph && !work->device_lost) {
+        cuda.prepared_destroy(marks->graph);
     }
     list_append(&((Lane *)lane)->spare_marks, &marks->node);
     return true;

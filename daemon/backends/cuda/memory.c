@@ -113,3 +113,17 @@ void *cuda_memory_create(void *device, uint64_t size, int *descriptor, Error *er
                        cuda_check_aside(exported, "export device memory", error),
                    memory);
 }
+
+bool cuda_memory_copy(void *memory, uint64_t offset, void *host, uint64_t size, bool to_host,
+                      Error *error)
+{
+    CudaMemory *own = memory;
+    if (own->kind == MEMORY_HOST) {
+        return host_memory_copy(&own->host, offset, host, size, to_host, error);
+    }
+    cuda_use(own->device);
+    CudaAddress there = own->address + offset;
+    CudaResult result =
+        cuda.copy(to_host ? (uintptr_t)host : there, to_host ? there : (uintptr_t)host, size, NULL);
+    return cuda_check(result ? result : cuda.stream_finish(NULL), "copy an array", error);
+}

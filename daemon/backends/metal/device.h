@@ -22,7 +22,7 @@ typedef struct MetalPipeline {
 } MetalPipeline;
 
 typedef struct MetalMemory {
-    Mapping host;
+    Mapping host; /* first, for host_memory_copy */
     Id buffer;
     char *copy; /* the buffer's own contents, if Metal would not wrap the host's */
 } MetalMemory;
@@ -34,7 +34,7 @@ void *metal_pipeline_create(void *library, const PipelineRequest *request, Pipel
                             Error *error);
 void metal_pipeline_destroy(void *pipeline);
 
-void *metal_lane_open(void *device, Error *error);
+void *metal_lane_open(void *device, LaneOptions options, Error *error);
 void metal_lane_submit(void *lane, Work *const *works, size_t count);
 bool metal_lane_poll(void *lane, Work *work);
 void metal_lane_wait(void *lane, const Work *work);

@@ -135,10 +135,9 @@ static void add_copy(Encoder *encoder, BufferPlace source, BufferPlace target, u
     }
 }
 
-void encoder_add_work(Encoder *encoder, const Work *work)
+void encoder_add_work(Encoder *encoder, Work *work)
 {
-    for (uint64_t turn = 0; work_step(work, turn); turn++) {
-        const Step *step = work_step(work, turn);
+    for (const Step *step; (step = work_next_step(work));) {
         const Binding *bindings = &work->bindings[step->first_binding];
         if (step->kind == STEP_DISPATCH) {
             add_dispatch(encoder, work, step);

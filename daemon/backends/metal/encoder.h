@@ -20,7 +20,7 @@ typedef struct BufferPlace {
 /* Metal ends the process over a step that it cannot take, so this comes before any is encoded. */
 bool encoder_check_work(const MetalDevice *device, const Work *work, Error *error);
 
-void encoder_add_work(Encoder *encoder, const Work *work);
+void encoder_add_work(Encoder *encoder, Work *work);
 void encoder_add_byte_copy(Encoder *encoder, BufferPlace source, BufferPlace target, uint64_t size);
 
 /* Before the commit. */

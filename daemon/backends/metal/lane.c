@@ -1,4 +1,5 @@
-/* A lane is a command queue. The works of one submit share a command buffer. */
+/* A lane is a command queue. The works of one submit share a command buffer. Metal has no
+ * priorities for queues: it shares the GPU between the two. */
 #include "daemon/backends/metal/encoder.h"
 
 #include "daemon/support/embedded.h"
@@ -94,7 +95,7 @@ static MetalPipeline *build_byte_copier(void *device, Error *error)
 }
 
 /* After a failure the worker exits, so Metal's objects are not released. */
-void *metal_lane_open(void *device, Error *error)
+void *metal_lane_open(void *device, LaneOptions options, Error *error)
 {
     Lane *lane = NEW(Lane);
     void *pool = objc.pool_push();
@@ -103,7 +104,7 @@ void *metal_lane_open(void *device, Error *error)
                    .byte_copier = build_byte_copier(device, error)};
     bool is_ready = lane->byte_copier &&
                     (lane->queue || FAIL(error, ERROR_NO_DEVICE, "Metal gave no command queue")) &&
-                    probe(lane, error);
+                    (options.overtakes || probe(lane, error));
     objc.pool_pop(pool);
     if (!is_ready) {
         free(lane);

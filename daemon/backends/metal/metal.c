@@ -233,6 +233,7 @@ const Backend metal_backend = {
     .pipeline_destroy = metal_pipeline_destroy,
     .memory_import = memory_import,
     .memory_release = memory_release,
+    .memory_copy = host_memory_copy,
     .lane_open = metal_lane_open,
     .lane_submit = metal_lane_submit,
     .lane_poll = metal_lane_poll,

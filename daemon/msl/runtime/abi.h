@@ -31,6 +31,26 @@ typedef struct CpuScratch {
     char *fiber_stacks; /* one for each thread of a group; null unless the kernel synchronises */
 } CpuScratch;
 
+/* A run in which every access is checked. The kernel may touch `allowed`. For any other address it
+ * asks `find_span`, and it stops at the first that is refused. */
+typedef struct AddressSpan {
+    unsigned long begin;
+    unsigned long end;
+} AddressSpan;
+
+typedef struct AccessCheck {
+    const AddressSpan *allowed;
+    unsigned allowed_count;
+    /* Gives the harmless memory around an address, or an empty span. */
+    AddressSpan (*find_span)(const struct AccessCheck *check, unsigned long address);
+    char *stack_top; /* of a stack for the run, which is left in mid-air at a bad access */
+    /* The bad access; its size is 0 if there was none. */
+    unsigned long address;
+    unsigned long size;
+    unsigned is_write;
+    unsigned thread[3];
+} AccessCheck;
+
 /* The compiler works out a kernel's types and leaves them in the binary as rows. The first row
  * is found by its marker, and its `count` is that of the rows after it. */
 enum {

@@ -111,9 +111,12 @@ void run_part(const Launch<Program> &launch, uint part, uint parts, const CpuScr
 
 #define METALD_EXPORT extern "C" __attribute__((visibility("default")))
 
-#define METALD_ENTRY(Program)                                                                      \
+#define METALD_FACTS(Program)                                                                      \
     METALD_EXPORT const metald::TableOf<Program> metald_table = metald::table_of<Program>();       \
-    METALD_EXPORT const bool metald_needs_fibers = Program::synchronizes;                          \
+    METALD_EXPORT const bool metald_needs_fibers = Program::synchronizes;
+
+#define METALD_ENTRY(Program)                                                                      \
+    METALD_FACTS(Program)                                                                          \
     METALD_EXPORT void metald_entry(const metald::Launch<Program> *launch, unsigned part,          \
                                     unsigned parts, const CpuScratch *scratch)                     \
     {                                                                                              \

@@ -26,7 +26,7 @@ static void open_device(void)
     if (files_make_private_folder(settings.cache_folder.text, &opening_error)) {
         device = cpu_backend.device_open(&settings, 0, &opening_error);
     }
-    lane = device ? cpu_backend.lane_open(device, &opening_error) : NULL;
+    lane = device ? cpu_backend.lane_open(device, (LaneOptions){0}, &opening_error) : NULL;
 }
 
 /* The translator's lines are "file:3: error: ..." and then "    3 | the line". It knows no
@@ -198,8 +198,11 @@ bool engine_run(const EngineDispatch *dispatch, Error *error)
     Step step = {.kind = STEP_DISPATCH, .pipeline.object = dispatch->program->pipeline};
     memcpy(step.grid.threads, dispatch->threads, sizeof step.grid.threads);
     memcpy(step.grid.group_size, dispatch->group_size, sizeof step.grid.group_size);
-    Work work = {
-        .regions = regions, .steps = &step, .step_count = 1, .bindings = bindings, .repeat = 1};
+    Work work = {.regions = regions,
+                 .steps = &step,
+                 .step_count = 1,
+                 .bindings = bindings,
+                 .rounds.count = 1};
     for (size_t index = 0; index < signature->parameter_count; index++) {
         const EngineArgument *argument = &dispatch->arguments[index];
         size_t region = work.region_count;

@@ -1,4 +1,4 @@
-#include "client/lib/includes.h"
+#include "proto/includes.h"
 
 #include "proto/directives.h"
 #include "proto/paths.h"
@@ -27,7 +27,8 @@ typedef struct KnownFile {
 typedef struct Flattener {
     const char *const *folders;
     Buffer *out;
-    Buffer files; /* of KnownFile */
+    Buffer *paths; /* or NULL */
+    Buffer files;  /* of KnownFile */
     size_t depth;
     size_t open_conditions;
     Error *error;
@@ -181,6 +182,9 @@ static bool append_file(Flattener *flattener, const char *path, bool is_import)
                      text_of(path));
         return true;
     }
+    if (flattener->paths) {
+        buffer_append(flattener->paths, path, strlen(path) + 1);
+    }
     Buffer contents = {0};
     bool appended = read_source_file(path, &contents, flattener->error);
     if (appended && source_is_compiled(text_of_buffer(&contents))) {
@@ -273,7 +277,13 @@ static bool append_text(Flattener *flattener, const char *name, Text text, bool 
 
 bool includes_flatten_file(const char *path, const char *const *folders, Buffer *out, Error *error)
 {
-    Flattener flattener = {.folders = folders, .out = out, .error = error};
+    return includes_flatten_and_list(path, folders, out, NULL, error);
+}
+
+bool includes_flatten_and_list(const char *path, const char *const *folders, Buffer *out,
+                               Buffer *paths, Error *error)
+{
+    Flattener flattener = {.folders = folders, .out = out, .paths = paths, .error = error};
     bool flattened = append_file(&flattener, path, false);
     buffer_free(&flattener.files);
     return flattened;

@@ -11,5 +11,8 @@
 
 /* `folders` ends with NULL, or is NULL. A string's includes start from the current folder. */
 bool includes_flatten_file(const char *path, const char *const *folders, Buffer *out, Error *error);
+/* The same, and appends the path of each file that it reads to `paths`, with a NUL after each. */
+bool includes_flatten_and_list(const char *path, const char *const *folders, Buffer *out,
+                               Buffer *paths, Error *error);
 bool includes_flatten_string(const char *source, const char *const *folders, Buffer *out,
                              Error *error);

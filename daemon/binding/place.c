@@ -1,0 +1,238 @@
+/* Where a value lies while its job runs: among the job's values, in memory of the job's own, in an
+ * array of the client's, or in a new array that outlasts the step or the job. */
+#include "daemon/binding/plan.h"
+#include "daemon/jobs/engine.h"
+#include "daemon/support/memory.h"
+
+#include <inttypes.h>
+
+/* More than the history keeps. */
+#define LONGEST_NOTE (4 * KIB)
+
+static void note_argument(Plan *plan, const char *name, const Value *value, const Layout *layout)
+{
+    Buffer *out = &plan->arguments;
+    if (out->size > LONGEST_NOTE) {
+        return;
+    }
+    buffer_append_text(out, out->size > 0 ? ", " : "");
+    buffer_append_text(out, name);
+    buffer_append_text(out, !value->array                        ? ": "
+                            : value->array->kind == ARRAY_SHARED ? ": shared "
+                                                                 : ": resident ");
+    buffer_append_text(out, layout->form == FORM_NUMBERS
+                                ? dtype_name(type_leaf(layout->type)->dtype)
+                                : layout->type->name);
+    const Shape *shape = layout->form == FORM_NUMBERS ? &layout->shape : &layout->elements;
+    buffer_append_text(out, shape->rank > 0 ? shape_text(shape).text : "");
+}
+
+/* MessagePack cannot hold more in one value, and the reply is a copy in the daemon's memory. */
+static bool check_reply_size(const Plan *plan, const char *name, const Layout *layout, Error *error)
+{
+    uint64_t limit = smaller(plan->job->owner->engine->config->max_message_size, UINT32_MAX);
+    uint64_t size = layout->size;
+    /* Lists of empty lists take room too. */
+    if (layout->form == FORM_STRUCTS && size == 0) {
+        size = 1;
+        for (size_t axis = 0; layout->elements.extents[axis] > 0; axis++) {
+            size *= layout->elements.extents[axis];
+        }
+    }
+    return plan_size(plan, true) + size <= limit ||
+           FAIL(error, ERROR_LIMIT,
+                "'%s' would make the reply larger than %s (max_message_size, at most 4 GiB); use a "
+                "shared array, or store it in a named one",
+                name, size_text(limit).text);
+}
+
+static bool place_in_own_array(Plan *plan, Transfer *transfer, uint32_t flags, Error *error)
+{
+    Array *array = array_create_bytes(&plan->job->owner->hidden, transfer->layout.size, error);
+    if (!array) {
+        return false;
+    }
+    bool needs_zeros = !transfer->value && (flags & REGION_READ);
+    transfer->binding = job_use(plan->job, array, needs_zeros ? REGION_WRITTEN : flags);
+    transfer->memory = block_data(&array->block);
+    if (needs_zeros) {
+        job_add_first_fill(plan->job, transfer->binding);
+    }
+    array_release(array);
+    return true;
+}
+
+static bool place_inline(Plan *plan, const Value *value, const Layout *layout, Placement placement,
+                         Binding *binding, Error *error)
+{
+    bool is_zeros = value->kind == VALUE_ZEROS;
+    Transfer transfer = {placement.name, is_zeros ? NULL : value, *layout,
+                         .is_output = (placement.flags & REGION_WRITTEN) && !plan->is_list,
+                         .is_created = is_zeros};
+    if (transfer.is_output && !check_reply_size(plan, placement.name, layout, error)) {
+        return false;
+    }
+    if (placement.by_value) {
+        transfer.binding = job_add_value(plan->job, layout->size);
+    } else if (!place_in_own_array(plan, &transfer, placement.flags, error)) {
+        return false;
+    }
+    *APPEND(plan->transfers, plan->transfer_count) = transfer;
+    *binding = transfer.binding;
+    return true;
+}
+
+static bool is_plain(const Layout *layout)
+{
+    return layout->form == FORM_NUMBERS && type_is_dense(layout->type);
+}
+
+static bool place_as_given(Plan *plan, const Value *value, const Layout *layout,
+                           Placement placement, Binding *binding, Error *error)
+{
+    bool needs_no_packing = layout->form == FORM_RAW ||
+                            (is_plain(layout) && value->dtype == type_leaf(layout->type)->dtype);
+    if (value->carrier && needs_no_packing && !(placement.flags & REGION_WRITTEN)) {
+        *binding = job_use(plan->job, value->carrier, placement.flags);
+        return true;
+    }
+    if (!value->array) {
+        return place_inline(plan, value, layout, placement, binding, error);
+    }
+    *binding = job_use_part(plan->job, value->array, value->part, placement.flags);
+    return value->part.begin % larger(layout->type->alignment, 1) == 0 ||
+           FAIL(error, ERROR_BAD_ARGUMENT,
+                "'%s': the slice starts at byte %" PRIu64 ", and a %s must be at a multiple of %u",
+                placement.name, value->part.begin, layout->type->name, layout->type->alignment);
+}
+
+static bool allocate_store(const Job *job, const Layout *layout, Placement placement, Error *error)
+{
+    Array *array = placement.store->array;
+    bool has_dtype = is_plain(layout) || layout->type->kind == TYPE_SCALAR;
+    Dtype dtype = has_dtype ? type_leaf(layout->type)->dtype : DTYPE_RAW;
+    Shape shape = is_plain(layout) ? layout->shape : layout->elements;
+    if (!has_dtype) {
+        if (shape.rank == MAX_RANK) {
+            return FAIL(error, ERROR_BAD_ARGUMENT, "'%s' has too many axes", placement.name);
+        }
+        shape.extents[shape.rank++] = layout->type->size;
+    }
+    if (!array_allocate(array, placement.store->pool, dtype, &shape, error)) {
+        return false;
+    }
+    if (!is_plain(layout) && layout->form != FORM_RAW) {
+        array->element = layout->type;
+        array->element_holder = pipeline_retain(placement.pipeline);
+    }
+    /* Nobody reads it unless this job succeeds. */
+    array->damage = (ByteRange){0, array->kind == ARRAY_INLINE ? 0 : array->size};
+    array->damaged_by = job->number;
+    return true;
+}
+
+static bool place_in_store(Plan *plan, const Value *value, const Layout *layout,
+                           Placement placement, Binding *binding, Error *error)
+{
+    Job *job = plan->job;
+    Array *array = placement.store->array;
+    /* One step may be given the same array twice. */
+    if (array->state != ARRAY_PROMISED) {
+        Value made = value_of_array(array);
+        Layout again;
+        return layout_measure(&made, layout->type, &again, error) &&
+               place_as_given(plan, &made, &again, placement, binding, error);
+    }
+    Binding source;
+    if (!allocate_store(job, layout, placement, error) ||
+        (value->kind != VALUE_ZEROS &&
+         !place_as_given(plan, value, layout,
+                         (Placement){placement.name, REGION_READ | REGION_STREAMED}, &source,
+                         error))) {
+        return false;
+    }
+    *binding = job_use(job, array, REGION_WRITTEN);
+    if (value->kind != VALUE_ZEROS) {
+        job_add_first_copy(job, source, *binding);
+    } else if (placement.flags & REGION_READ) {
+        job_add_first_fill(job, *binding);
+    }
+    return true;
+}
+
+static bool is_to_be_kept(const Plan *plan, const Value *value, const Layout *layout,
+                          Placement placement)
+{
+    uint64_t limit = smaller(plan->keep_over, plan->job->owner->engine->config->max_message_size);
+    return limit > 0 && !value->array && (placement.flags & REGION_WRITTEN) && !plan->is_list &&
+           (is_plain(layout) || layout->form == FORM_RAW) &&
+           plan_size(plan, true) + layout->size > limit;
+}
+
+static bool place_to_be_kept(Plan *plan, const Value *value, const Layout *layout,
+                             Placement placement, Binding *binding, Error *error)
+{
+    Job *job = plan->job;
+    Store store = {array_promise(ARRAY_RESIDENT, job->device),
+                   owner_resident_pool(job->owner, job->device)};
+    placement.store = &store;
+    bool is_placed = place_in_store(plan, value, layout, placement, binding, error);
+    if (is_placed) {
+        *APPEND(plan->transfers, plan->transfer_count) =
+            (Transfer){placement.name, .is_output = true, .is_created = value->kind == VALUE_ZEROS,
+                       .kept = store.array};
+    }
+    array_release(store.array);
+    return is_placed;
+}
+
+static bool place_round(Plan *plan, const Layout *layout, Placement placement, Binding *binding,
+                        Error *error)
+{
+    Dtype dtype = layout->type->dtype;
+    Number last = {.class = CLASS_UNSIGNED, .natural = plan->job->rounds.count - 1};
+    char ignored[sizeof(uint64_t)];
+    bool can_count = dtype_class(dtype) == CLASS_SIGNED || dtype_class(dtype) == CLASS_UNSIGNED ||
+                     dtype == DTYPE_FLOAT32;
+    if (!placement.by_value || !can_count ||
+        number_store(last, dtype, ignored) != CONVERSION_EXACT) {
+        return FAIL(
+            error, ERROR_BAD_ARGUMENT,
+            "'%s': $step needs a parameter such as 'constant uint &' that can count to %" PRIu64,
+            placement.name, last.natural);
+    }
+    *binding = job_add_value(plan->job, layout->size);
+    binding->counter = dtype;
+    return true;
+}
+
+bool plan_place(Plan *plan, const Value *value, const Layout *layout, Placement placement,
+                Binding *binding, Error *error)
+{
+    note_argument(plan, placement.name, value, layout);
+    if (value->kind == VALUE_ROUND) {
+        return place_round(plan, layout, placement, binding, error);
+    }
+    if (placement.store) {
+        return place_in_store(plan, value, layout, placement, binding, error);
+    }
+    return is_to_be_kept(plan, value, layout, placement)
+               ? place_to_be_kept(plan, value, layout, placement, binding, error)
+               : place_as_given(plan, value, layout, placement, binding, error);
+}
+
+bool plan_send_back(Plan *plan, const char *name, const Value *array, Error *error)
+{
+    Layout layout;
+    Binding target;
+    Placement placement = {name, REGION_WRITTEN | REGION_STREAMED};
+    if (!layout_measure(array, array->element ? array->element : type_of_dtype(array->dtype),
+                        &layout, error) ||
+        !plan_place(plan, &(Value){.kind = VALUE_ZEROS}, &layout, placement, &target, error)) {
+        return false;
+    }
+    job_add_copy(plan->job,
+                 job_use_part(plan->job, array->array, array->part, REGION_READ | REGION_STREAMED),
+                 target);
+    return true;
+}

@@ -1,0 +1,71 @@
+#include "daemon/jobs/deadline.h"
+
+#include "daemon/jobs/device.h"
+
+static void on_deadline(uv_timer_t *timer);
+
+static QueueLane *other_lane(const QueueLane *lane)
+{
+    return &lane->device->queue.lanes[lane->index == LANE_ORDINARY ? LANE_EXPRESS : LANE_ORDINARY];
+}
+
+static uint64_t timeout_ns(const QueueLane *lane)
+{
+    return (uint64_t)(queue_oldest(lane)->timeout * (double)SECOND_NS);
+}
+
+static void wake_after(QueueLane *lane, uint64_t nanoseconds)
+{
+    uv_timer_start(&lane->deadline, on_deadline, nanoseconds / MILLISECOND_NS + 1, 0);
+}
+
+static void watch(QueueLane *lane)
+{
+    QueueLane *other = other_lane(lane);
+    uint64_t started = supervisor_oldest_start(lane->device->supervisor, lane->index);
+    uint64_t elapsed = started ? monotonic_ns() - larger(started, lane->busy_since_ns) : 0;
+    uint64_t timeout = timeout_ns(lane);
+    uint64_t allowed = timeout + smaller(lane->shared_ns, timeout);
+    lane->is_late = started && elapsed >= timeout;
+    if (!lane->is_late || elapsed < allowed) {
+        wake_after(lane, (lane->is_late ? allowed : timeout) - elapsed);
+    } else if (!other->in_flight.first || other->is_late) {
+        lane->is_overdue = true;
+        supervisor_kill(lane->device->supervisor);
+    }
+}
+
+static void on_deadline(uv_timer_t *timer)
+{
+    QueueLane *lane = timer->data;
+    supervisor_collect(lane->device->supervisor, false);
+    if (lane->in_flight.first) {
+        watch(lane);
+    }
+}
+
+void deadline_restart(QueueLane *lane, uint64_t now)
+{
+    lane->busy_since_ns = now;
+    lane->shared_ns = 0;
+    lane->is_late = false;
+    lane->is_overdue = false;
+    if (lane->in_flight.first) {
+        wake_after(lane, timeout_ns(lane));
+    } else {
+        uv_timer_stop(&lane->deadline);
+    }
+}
+
+void deadline_on_outcome(QueueLane *lane, uint64_t used_ns)
+{
+    QueueLane *other = other_lane(lane);
+    uint64_t now = monotonic_ns();
+    deadline_restart(lane, now);
+    if (other->in_flight.first) {
+        other->shared_ns += smaller(used_ns, now - other->busy_since_ns);
+    }
+    if (other->is_late) {
+        wake_after(other, 0);
+    }
+}

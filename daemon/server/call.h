@@ -1,0 +1,73 @@
+/* One request, from its arrival to its answer. */
+#pragma once
+
+#include "daemon/server/connection.h"
+
+/* A request that is still to be answered, by exactly one call_reply or call_fail. */
+typedef struct Call {
+    Connection *connection; /* NULL for one that call_create_inner made */
+    Server *server;
+    Message message;
+    uint32_t id;
+    bool has_id;
+    const Object *fields; /* checked against the method's; NULL if there are none */
+    uint64_t held_bytes;
+    Waiter waiter;
+    ListNode parked_node;
+    void (*next)(struct Call *call); /* what it waits to do; for an inner one, take the answer */
+    void *context;                   /* for that */
+    Buffer reply;
+    Error error;
+    uint64_t job; /* its number, for an error's reply */
+} Call;
+
+static inline const Object *call_field(const Call *call, const char *name)
+{
+    return object_get(call->fields, name);
+}
+
+/* Valid while a method is being called; a client may have left by any later time. */
+static inline Owner *call_owner(const Call *call)
+{
+    return call->connection->owner;
+}
+
+static inline bool call_is_wanted(const Call *call)
+{
+    return !call->connection || call->connection->channel;
+}
+
+/* A request of the daemon's own, which takes `message`. `on_answer` finds the bare result in
+ * `reply`, or the error, and may take either. */
+Call *call_create_inner(Server *server, Message *message, void (*on_answer)(Call *call),
+                        void *context);
+
+/* Counts this much memory, besides the request, against its connection until it is answered. */
+void call_hold(Call *call, uint64_t bytes);
+
+/* Runs `work` on another thread, then `next`, and reads no later request of the client until then.
+ * `next` is called even if the client has left. */
+void call_in_order(Call *call, void (*work)(void *call), void (*next)(Call *call));
+
+/* For a call that may wait for ever: it joins `waiters`, and fails if its client leaves. When it is
+ * woken, `next` is called as soon as the client has read most of its earlier replies. That must
+ * see to call_hold. */
+void call_park(Call *call, List *waiters, void (*next)(Call *call));
+
+/* Starts the reply, for the caller to write the result into. Any thread may. */
+Buffer *call_result(Call *call);
+
+/* Each sends the answer and frees the call. `descriptor` stays the caller's. call_reply without
+ * call_result answers with an empty map. call_fail sends `call->error`, and so do the others if it
+ * is set. */
+void call_reply(Call *call);
+void call_reply_with_descriptor(Call *call, int descriptor);
+void call_fail(Call *call);
+
+/* For connections. call_receive takes the frame, and call_resume is for a parked call. */
+void call_receive(Connection *connection, Buffer *frame);
+void call_resume(Call *call);
+void calls_fail_parked(Connection *connection);
+
+/* The answer to something that is not even a request. */
+void encode_refusal(Buffer *out, const Error *cause);

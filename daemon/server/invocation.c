@@ -1,0 +1,118 @@
+#include "daemon/server/invocation.h"
+
+#include "daemon/binding/bind.h"
+#include "daemon/binding/describe.h"
+
+#define LONGEST_KERNEL_NAME 1024
+#define USUAL_ELEMENT_SIZE 16
+#define USUAL_ELEMENT_COUNT (256 * KIB)
+
+static bool read_builtin(Invocation *invocation, const Object *fields, Error *error)
+{
+    static const char *const only_for_source[] = {"threads",   "groups", "group_size", "defines",
+                                                  "constants", "source", "library"};
+    invocation->builtin = builtin_find(invocation->kernel, error);
+    for (size_t index = 0; invocation->builtin && index < COUNT_OF(only_for_source); index++) {
+        if (object_get(fields, only_for_source[index])) {
+            return FAIL(error, ERROR_BAD_ARGUMENT,
+                        "a built-in takes no '%s': it picks its own grid and code",
+                        only_for_source[index]);
+        }
+    }
+    return invocation->builtin != NULL;
+}
+
+static bool read_kernel(Invocation *invocation, const Scope *scope, const Object *fields,
+                        const BuildOptions *list, Error *error)
+{
+    const Object *builtin = object_get(fields, "builtin");
+    if (!builtin == !object_get(fields, "kernel")) {
+        return FAIL(error, ERROR_BAD_REQUEST, "a step has either a 'kernel' or a 'builtin'");
+    }
+    invocation->kernel = builtin ? object_text(builtin) : build_options_kernel(fields);
+    if (invocation->kernel.size == 0 || invocation->kernel.size > LONGEST_KERNEL_NAME) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "a kernel's name has 1 to %d bytes",
+                    LONGEST_KERNEL_NAME);
+    }
+    return (builtin || build_options_read(&invocation->build, scope, fields, list, error)) &&
+           (invocation->build.source || read_builtin(invocation, fields, error));
+}
+
+bool invocation_read(Invocation *invocation, const Scope *scope, const Object *fields,
+                     const BuildOptions *list, Error *error)
+{
+    Values *values = &invocation->values;
+    values->takes_references = list != NULL;
+    return values_read(values, object_get(fields, "args"), scope->owner, error) &&
+           values_read(values, object_get(fields, "named_args"), scope->owner, error) &&
+           read_kernel(invocation, scope, fields, list, error) &&
+           grid_request_read(&invocation->grid, fields, error);
+}
+
+void invocation_free(Invocation *invocation)
+{
+    build_options_free(&invocation->build);
+    free(invocation->values.items);
+}
+
+const Source *invocation_source(const Invocation *invocation)
+{
+    return invocation->builtin ? builtin_source(invocation->builtin) : invocation->build.source;
+}
+
+void invocation_prepare(Invocation *invocation, Job *job)
+{
+    if (!invocation->builtin) {
+        invocation->pipeline =
+            job_need_pipeline(job, build_options_spec(&invocation->build, invocation->kernel));
+    }
+}
+
+bool invocation_plan(const Invocation *invocation, Plan *plan, Error *error)
+{
+    bool is_planned =
+        invocation->builtin
+            ? builtin_plan(invocation->builtin, plan, &invocation->values, error)
+            : bind_kernel(plan, invocation->pipeline, &invocation->values, invocation->grid, error);
+    invocation_explain(invocation, error);
+    return is_planned;
+}
+
+void invocation_explain(const Invocation *invocation, Error *error)
+{
+    if (error->code != ERROR_BAD_ARGUMENT) {
+        return;
+    }
+    buffer_append_text(&error->message, "\n  signature: ");
+    if (invocation->builtin) {
+        buffer_append_text(&error->message, invocation->builtin->signature);
+    } else {
+        describe_signature(invocation->kernel, &invocation->pipeline->signature, &error->message);
+    }
+}
+
+static uint64_t guess_size_of(double elements)
+{
+    return elements < (double)GIB ? (uint64_t)elements * USUAL_ELEMENT_SIZE : GIB;
+}
+
+uint64_t invocation_guess_size(const Invocation *invocation)
+{
+    const GridRequest *grid = &invocation->grid;
+    double threads = 1;
+    for (size_t axis = 0; axis < 3; axis++) {
+        threads *= (double)grid->threads.values[axis] * grid->groups.values[axis] *
+                   (grid->groups.rank ? grid->group_size.values[axis] : 1);
+    }
+    return guess_size_of(threads);
+}
+
+uint64_t values_guess_size(const Values *values)
+{
+    double elements = 0;
+    for (const Value *value = values->items; value < values->items + values->count; value++) {
+        bool is_unknown = value->array && !value->has_dtype;
+        elements += (double)(is_unknown ? USUAL_ELEMENT_COUNT : shape_count(&value->shape));
+    }
+    return guess_size_of(elements);
+}

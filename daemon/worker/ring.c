@@ -1,0 +1,84 @@
+#include "daemon/worker/ring.h"
+
+#include <unistd.h>
+
+static void on_bell(uv_poll_t *watcher, int status, int events)
+{
+    (void)events;
+    const Ring *ring = watcher->data;
+    char bytes[64];
+    if (status < 0 || read(ring->bell, bytes, sizeof bytes) == 0) {
+        uv_poll_stop(watcher);
+    }
+}
+
+void ring_open(Ring *ring, uv_loop_t *loop, LinkLane *link, int bell)
+{
+    *ring = (Ring){.bell = bell, .link = link};
+    uv_poll_init(loop, &ring->watcher, bell);
+    ring->watcher.data = ring;
+    uv_poll_start(&ring->watcher, UV_READABLE, on_bell);
+}
+
+void ring_post(Ring *ring, Text record, uint64_t controls_before)
+{
+    JobSlot *slot = &ring->link->jobs[ring->posted % MAX_IN_FLIGHT];
+    memcpy(slot->record, record.data, record.size);
+    slot->size = record.size;
+    slot->controls_before = controls_before;
+    ring->link->posted = ++ring->posted;
+    link_wake(&ring->link->worker_sleeps, ring->bell);
+}
+
+uint64_t ring_count_outcomes(Ring *ring, bool before_sleep)
+{
+    if (ring_is_idle(ring)) {
+        return 0;
+    }
+    if (before_sleep) {
+        ring->link->front_sleeps = true;
+    }
+    uint64_t count = ring->link->finished - ring->collected;
+    return count <= ring->posted - ring->collected ? count : UINT64_MAX;
+}
+
+void ring_take_outcome(Ring *ring, Outcome *outcome)
+{
+    const Outcome *shared = &ring->link->outcomes[ring->collected++ % MAX_IN_FLIGHT];
+    uint64_t longest = monotonic_ns();
+    *outcome = (Outcome){.run_ns = smaller(shared->run_ns, longest),
+                         .transfer_ns = smaller(shared->transfer_ns, longest),
+                         .code = (uint32_t)smaller(shared->code, ERROR_SYSTEM),
+                         .is_half_done = shared->is_half_done};
+    if (outcome->code) {
+        memcpy(outcome->message, shared->message, sizeof outcome->message - 1);
+    }
+}
+
+static uint64_t count_started(const Ring *ring)
+{
+    return larger(smaller(ring->link->started, ring->posted), ring->collected) - ring->collected;
+}
+
+uint64_t ring_oldest_start(const Ring *ring)
+{
+    uint64_t stamp = ring->link->outcomes[ring->collected % MAX_IN_FLIGHT].started_ns;
+    return count_started(ring) > 0 ? smaller(stamp, monotonic_ns()) : 0;
+}
+
+uint64_t ring_count_begun(const Ring *ring)
+{
+    const LaneProgress *progress = &ring->link->progress;
+    /* The mark lags behind after a job that failed before it reached the device. */
+    int32_t ahead = (int32_t)(progress->begun - (uint32_t)ring->collected);
+    return progress->is_exact ? smaller(ahead > 0 ? (uint64_t)ahead : 0, count_started(ring))
+                              : count_started(ring);
+}
+
+void ring_finish_what_was_passed(Ring *ring)
+{
+    uint64_t begun = ring_count_begun(ring);
+    if (ring->link->progress.is_exact && begun > 0) {
+        ring->link->finished = larger(ring->link->finished, ring->collected + begun - 1);
+    }
+}
