@@ -3,6 +3,7 @@
 import faulthandler
 import os
 import sys
+from contextlib import ExitStack
 
 import pytest
 from support.daemons import Daemon
@@ -62,6 +63,21 @@ def device(request, shared_daemon):
     if request.param in os.environ.get("METALD_REQUIRE", "").split():
         pytest.fail(f"there is no {request.param} device")
     pytest.skip(f"no {request.param} device")
+
+
+@pytest.fixture
+def faulting_device(device):
+    """For the tests that crash a kernel, or keep one waiting."""
+    if sys.platform == "darwin" and device != "cpu":
+        pytest.skip("an Apple GPU may ignore a bad access, or hang until the Mac restarts")
+    return device
+
+
+@pytest.fixture
+def connect(daemon, faulting_device):
+    """Makes connections to a daemon of the test's own, for each such device in turn."""
+    with ExitStack() as stack:
+        yield lambda: stack.enter_context(daemon.connect(faulting_device))
 
 
 @pytest.fixture

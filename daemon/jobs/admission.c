@@ -7,15 +7,6 @@
 #define LOOK_AHEAD_NS (2 * MILLISECOND_NS)
 #define COPIED_BYTES_PER_NS 4
 
-Job *admission_next_job(const Queue *queue, uint64_t now)
-{
-    Job *first = fairness_first(queue->levels);
-    Job *starved = fairness_starved(queue->levels, now);
-    bool overtakes =
-        first->priority == PRIORITY_HIGH && queue->lanes[LANE_ORDINARY].lesser_jobs > 0;
-    return starved && !overtakes ? starved : first;
-}
-
 static bool is_on_probation(const Job *job)
 {
     bool is_any = false;
@@ -48,6 +39,18 @@ static bool may_take_express_lane(const Job *job)
            !uv_is_active((const uv_handle_t *)&queue->rest_timer) && ordering_may_overtake(job) &&
            (ordinary->in_flight.count == 1 || !is_suspect(job)) &&
            may_share_device(job, queue_oldest(ordinary));
+}
+
+Job *admission_next_job(const Queue *queue, uint64_t now)
+{
+    Job *first = fairness_first(queue->levels);
+    /* One that has to wait for the lesser job does not hold up those that need not. */
+    if (first->priority == PRIORITY_HIGH && queue->lanes[LANE_ORDINARY].lesser_jobs > 0) {
+        Job *express = fairness_find(&queue->levels[PRIORITY_HIGH], may_take_express_lane);
+        return express ? express : first;
+    }
+    Job *starved = fairness_starved(queue->levels, now);
+    return starved ? starved : first;
 }
 
 static bool has_room_behind(const QueueLane *lane, const Job *job, uint64_t now)

@@ -8,6 +8,9 @@
 #define LONGEST_PASSED_NS (50 * MILLISECOND_NS)
 #define PASSED_FOR_EACH_TURN 8
 
+/* Of each client's jobs. */
+#define MOST_SEARCHED 16
+
 /* What any job takes of the daemon, however little it runs. */
 #define LEAST_CHARGE_NS 2000
 
@@ -78,6 +81,19 @@ Job *fairness_starved(const Level levels[PRIORITY_COUNT], uint64_t now)
             now - level->passed_since_ns >=
                 larger(LONGEST_PASSED_NS, PASSED_FOR_EACH_TURN * level->last_turn_ns)) {
             return first_of(level);
+        }
+    }
+    return NULL;
+}
+
+Job *fairness_find(const Level *level, bool (*fits)(const Job *job))
+{
+    for (const ListNode *share = level->shares.first; share; share = share->next) {
+        const ListNode *node = LIST_ITEM(share, Share, node)->ready.first;
+        for (size_t seen = 0; node && seen < MOST_SEARCHED; seen++, node = node->next) {
+            if (fits(LIST_ITEM(node, Job, queue_node))) {
+                return LIST_ITEM(node, Job, queue_node);
+            }
         }
     }
     return NULL;

@@ -41,6 +41,9 @@ void fairness_remove(Job *job);
 Job *fairness_first(const Level levels[PRIORITY_COUNT]);
 Job *fairness_starved(const Level levels[PRIORITY_COUNT], uint64_t now);
 
+/* The first of the next few jobs of one priority that `fits`, or NULL. */
+Job *fairness_find(const Level *level, bool (*fits)(const Job *job));
+
 /* For a job that goes to the device: charges its client the time that it is expected to take. */
 void fairness_charge(Job *job, uint64_t now);
 

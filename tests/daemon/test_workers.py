@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import time
 
 import numpy as np
@@ -25,13 +24,6 @@ def hold_the_cpu(client, out=None, **fields):
     number = client.submit("gate", [switch, out or zeros(1)], source=GATE, **fields)
     wait_until(lambda: any(row["state"] == "running" for row in client.call("history", limit=5)))
     return switch.values, number
-
-
-@pytest.fixture
-def faulting_device(device):
-    if sys.platform == "darwin" and device != "cpu":
-        pytest.skip("an Apple GPU may ignore a bad access, or hang until the Mac restarts")
-    return device
 
 
 def test_a_fault_fails_its_own_job_and_others_go_on(daemon, faulting_device):
@@ -134,22 +126,6 @@ def test_a_killed_workers_job_runs_again_unless_it_writes_in_place(daemon, outpu
                 client.receive(held)
         else:
             assert client.receive(held)["outputs"]["out"] == (17 if out[output] else 7)
-
-
-def test_a_higher_priority_goes_first_and_is_inherited(daemon):
-    with daemon.connect() as client:
-        client.run("next", [1], source=NEXT)
-        arrays = [client.new_array("shared", np.int32, (1,)) for _ in range(3)]
-        switch, _ = hold_the_cpu(client)
-        order = [("low", 0), ("normal", 1), ("low", 2), ("high", 2)]
-        numbers = [
-            client.submit("next", [arrays[which]], source=NEXT, priority=level)
-            for level, which in order
-        ]
-        client.call("status")
-        switch[0] = 1
-        finished = [client.next_message()[1] for _ in range(5)][1:]
-    assert finished == [numbers[2], numbers[3], numbers[1], numbers[0]]
 
 
 def test_a_client_that_leaves_has_its_queued_jobs_cancelled_and_its_memory_freed(daemon):

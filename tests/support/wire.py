@@ -130,19 +130,18 @@ class Connection:
     def run(self, kernel, args=(), **fields):
         return self.job(kernel, args, **fields)["outputs"]
 
-    def _map(self, reply, handle):
+    def view(self, reply, dtype, shape):
         descriptor = self.descriptors.pop(0)
         memory = mmap.mmap(descriptor, os.fstat(descriptor).st_size)
         os.close(descriptor)
-        count = int(np.prod(handle.shape))
-        return np.frombuffer(memory, handle.dtype, count, reply["offset"]).reshape(handle.shape)
+        return np.frombuffer(memory, dtype, int(np.prod(shape)), reply["offset"]).reshape(shape)
 
     def new_array(self, kind, dtype, shape):
         fields = {"dtype": np.dtype(dtype).name, "shape": list(shape), "device": self.device}
         reply = self.call("array_new", kind=kind, **fields)
         handle = Handle(reply["id"], dtype, shape)
         if kind == "shared":
-            handle.values = self._map(reply, handle)
+            handle.values = self.view(reply, dtype, shape)
         return handle
 
     def put(self, kind, values):
@@ -160,4 +159,5 @@ class Connection:
         return np.frombuffer(data, handle.dtype).reshape(handle.shape)
 
     def map(self, handle, writable):
-        return self._map(self.call("array_map", id=handle.id, writable=writable), handle)
+        reply = self.call("array_map", id=handle.id, writable=writable)
+        return self.view(reply, handle.dtype, handle.shape)

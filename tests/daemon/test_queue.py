@@ -1,0 +1,190 @@
+"""Priorities, fair shares, cancelling and timeouts."""
+
+import time
+
+import numpy as np
+import pytest
+from support.checks import assert_same, refused
+from support.daemons import wait_until
+from support.gates import NEXT, Gate, named, prove, state_of
+
+SPIN = """kernel void spin(device float *x, constant uint &rounds)
+{ float v = *x; for (uint i = 0; i < rounds; i++) { v = v * v * 0.5f + 0.25f; } *x = v; }"""
+
+
+def replies_in_order(client, count):
+    return [client.next_message()[1] for _ in range(count)]
+
+
+def test_a_higher_priority_goes_first_and_is_inherited(connect):
+    client, blocker = connect(), connect()
+    client.run("next", [1], source=NEXT)
+    arrays = [client.new_array("shared", np.int32, (1,)) for _ in range(3)]
+    gate = Gate(blocker)
+    order = [("low", 0), ("normal", 1), ("low", 2), ("high", 2)]
+    numbers = [
+        client.submit("next", [arrays[which]], source=NEXT, priority=level)
+        for level, which in order
+    ]
+    client.call("status")
+    gate.finish()
+    assert replies_in_order(client, 4) == [numbers[2], numbers[3], numbers[1], numbers[0]]
+
+
+def test_a_high_priority_job_passes_one_that_is_on_the_device(connect):
+    client, blocker = connect(), connect()
+    prove(client)
+    own = client.put("resident", np.int32([1, 2]))
+    client.call("put", name="x", value=[0], device=client.device)
+    gate = Gate(blocker, out=named("x"))
+    normal = client.submit("next", [1], source=NEXT)
+    behind = client.submit("next", [named("x")], source=NEXT, priority="high")
+    for _ in range(50):
+        client.run("next", [own], source=NEXT, priority="high")
+    assert (client.replies, state_of(client, gate.job)) == ({}, "running")
+    gate.finish()
+    client.receive(normal)
+    client.receive(behind)
+    assert_same(client.get(own), np.int32([51, 52]))
+    assert client.call("get", name="x")["value"] == 2
+
+
+def rounds_for(client, seconds):
+    client.run("spin", [0, 1], source=SPIN)
+    return int(seconds * 1e9 * 100_000 / client.job("spin", [0, 100_000], source=SPIN)["run_ns"])
+
+
+def test_a_newcomer_does_not_wait_behind_a_flood(connect):
+    flooder, newcomer = connect(), connect()
+    rounds = rounds_for(flooder, 0.003)
+    gate = Gate(newcomer)
+    for _ in range(1000):
+        flooder.submit("spin", [0, rounds], source=SPIN)
+    flooder.call("status")
+    request = newcomer.submit("spin", [0, rounds], source=SPIN)
+    newcomer.call("status")
+    gate.finish()
+    newcomer.receive(request)
+    assert newcomer.call("status")["jobs_unfinished"] > 500
+
+
+def test_clients_get_equal_time_not_equal_turns(connect):
+    clients = [connect(), connect()]
+    rounds = rounds_for(clients[0], 0.003)
+    gate = Gate(connect())
+    for client, name, length in zip(clients, ("short", "long"), (1, 8), strict=True):
+        for _ in range(800):
+            client.submit("spin", [0, rounds * length], source=SPIN, client=name)
+        client.call("status")
+    gate.finish()
+    replies_in_order(clients[1], 30)
+    rows = [row for row in gate.client.call("history") if row["state"] == "done"]
+    short, long = ([row["run_ns"] for row in rows if row["client"] == n] for n in ("short", "long"))
+    # By the daemon's own clock, which whatever else the machine does cannot skew.
+    assert abs(sum(short) - sum(long)) <= 2 * max(short + long) + 10e6
+    assert len(short) > 2 * len(long)
+
+
+@pytest.mark.parametrize(
+    ("flood", "starved"), [("high", "low"), ("high", "normal"), ("normal", "low")]
+)
+def test_no_priority_starves(connect, flood, starved):
+    flooder, client = connect(), connect()
+    rounds = rounds_for(flooder, 0.005)
+    gate = Gate(client, priority="high")
+    request = client.submit("spin", [0, 1], source=SPIN, priority=starved)
+    for _ in range(1000):
+        flooder.submit("spin", [0, rounds], source=SPIN, priority=flood)
+    flooder.call("status")
+    gate.finish()
+    client.receive(request)
+    assert client.call("status")["jobs_unfinished"] > 500
+
+
+def test_cancelling_drops_a_job_that_waits(daemon, connect):
+    client, other = connect(), connect()
+    prove(client)
+    client.call("put", name="x", value=[0], device=client.device)
+    gate = Gate(other)
+    time.sleep(0.01)  # a job may be sent ahead behind one that has only just begun
+    requests = [client.submit("next", [named("x")], source=NEXT) for _ in range(3)]
+    assert client.call("cancel", request=requests[0])["was_running"] is False
+    other.call("cancel", job=gate.job + 3)
+    for request in (requests[0], requests[2]):
+        with refused("cancelled", "before the job ran"):
+            client.receive(request)
+    with refused("bad_argument", "no job, or has ended"):
+        other.call("cancel", request=requests[1])
+    gate.finish()
+    assert client.call("get", name="x")["value"] == 1
+    with refused("bad_argument", "has already ended"):
+        client.call("cancel", job=gate.job)
+    with refused("bad_argument", "there is no job"):
+        client.call("cancel", job=gate.job + 100)
+
+
+def test_cancelling_abandons_a_job_that_runs_and_spares_the_worker(daemon, connect):
+    client = connect()
+    client.call("put", name="x", value=[9], device=client.device)
+    gate = Gate(client, store="x")
+    assert client.call("cancel", job=gate.job)["was_running"] is True
+    with refused("cancelled", "runs on"):
+        client.receive(gate.request)
+    assert state_of(client, gate.job) == "cancelled"
+    gate.open()
+    assert client.call("get", name="x")["value"] == 9
+    assert daemon.device_status(client.device)["worker_deaths"] == 0
+    assert state_of(client, gate.job) == "cancelled"
+
+
+def test_a_job_can_be_cancelled_while_it_compiles(new_daemon, tmp_path):
+    compiler = tmp_path / "compiler"
+    compiler.write_text(
+        '#!/bin/sh\ninput=$(cat)\ncase "$input" in *endless*) sleep 100;; esac\n'
+        'printf "%s\\n" "$input" | c++ "$@"\n'
+    )
+    compiler.chmod(0o755)
+    with new_daemon(f"compiler = {compiler}").start().connect("cpu") as client:
+        request = client.submit("endless", source="kernel void endless() {}")
+        client.call("cancel", request=request)
+        with refused("cancelled"):
+            client.receive(request)
+
+
+def test_a_cancel_that_races_with_the_end_gives_one_outcome(client):
+    client.run("next", [1], source=NEXT)
+    cancels = {}
+    for index in range(600):
+        request = client.submit("next", [index], source=NEXT)
+        time.sleep(index % 7 * 2e-5)
+        cancels[request] = (index, client.send("cancel", request=request))
+    replies = {reply[1]: reply for reply in (client.next_message() for _ in range(1200))}
+    rows = {row["job"]: row["state"] for row in client.call("history", limit=2000)}
+    for request, (index, cancel) in cancels.items():
+        _, _, error, result = replies[request]
+        assert (error is None) == (replies[cancel][2] is not None)
+        assert rows[(error or result)["job"]] == ("cancelled" if error else "done")
+        assert error or result["outputs"]["x"] == index + 1
+
+
+def test_only_its_deadline_ends_an_abandoned_job(daemon, connect):
+    client = connect()
+    gate = Gate(client, timeout=1)
+    client.call("cancel", job=gate.job)
+    assert client.run("next", [1], source=NEXT)["x"] == 2
+    assert "timeout" in daemon.device_status(client.device)["last_failure"]
+
+
+def test_an_overrun_does_not_take_the_other_lanes_job_with_it(daemon, connect):
+    client, other = connect(), connect()
+    prove(client)
+    total = other.put("resident", np.int32([10]))
+    slow = Gate(client, timeout=1)
+    urgent = Gate(other, out=total, priority="high")
+    time.sleep(2.2)
+    assert state_of(client, slow.job) == "running"
+    urgent.finish()
+    with refused("timeout", "'gate'"):
+        client.receive(slow.request)
+    assert other.get(total) == 11
+    wait_until(lambda: daemon.device_status(client.device)["worker_deaths"] == 1)
