@@ -19,6 +19,9 @@ typedef struct Contender {
 void compare(const char *title, const char *baseline_title, Contender product, Contender baseline,
              double scale, double target);
 
+/* Sorts the values. */
+double percentile(double *values, size_t count, double fraction);
+
 void report_fact(const char *title, const char *measured, bool is_met);
 
 /* Ends the run, with the library's message if it has one. */
@@ -55,6 +58,12 @@ void add_in_plain_loop(const float *a, const float *b, float *result, size_t cou
 
 void bench_cpu(void);
 void bench_cuda(void);
+void bench_priority(const char *device);
+void bench_fairness(const char *device);
+void bench_cuda_memory(void);
+void bench_cuda_recovery(void);
+/* The body of `bench --context`: makes a CUDA context, says so, and waits for its input to end. */
+int hold_cuda_context(void);
 void bench_cache(const char *device);
 void bench_idle(const char *device);
 void stop_daemon(void);

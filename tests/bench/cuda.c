@@ -11,6 +11,7 @@
 #define HOST_COUNT 10000000
 #define SMALL_COUNT 1024
 #define BLOCK 256
+#define LIST_STEPS 10000
 
 static const char baseline_source[] =
     "extern \"C\" __global__ void add(const float *a, const float *b, float *result, unsigned n) "
@@ -106,12 +107,27 @@ static void transfer(const Bare *bare, CudaAddress target, CudaAddress source, s
     finish(bare);
 }
 
-static void add_and_finish(Bare *bare)
+static void launch_add(Bare *bare)
 {
     void *parameters[] = {&bare->arrays[0], &bare->arrays[1], &bare->arrays[2], &bare->count};
     check(cuda.launch(bare->add, bare->count / BLOCK, 1, 1, BLOCK, 1, 1, 0, bare->stream,
                       parameters, NULL));
+}
+
+static void add_and_finish(Bare *bare)
+{
+    launch_add(bare);
     finish(bare);
+}
+
+static double time_launches(void *context)
+{
+    uint64_t start = monotonic_ns();
+    for (int step = 1; step < LIST_STEPS; step++) {
+        launch_add(context);
+    }
+    add_and_finish(context);
+    return seconds_since(start);
 }
 
 static double time_between_events(const Bare *bare)
@@ -189,6 +205,38 @@ static void bench_add(metald_client *client, Bare *bare, size_t count)
     }
 }
 
+static void bench_list(metald_client *client, Bare *bare)
+{
+    static const char source[] =
+        "kernel void advance(device const uint *now, device uint *next, constant uint &step,\n"
+        "                    uint index [[thread_position_in_grid]])\n"
+        "{ next[index] = now[index ^ 1] * 3 + step; }\n";
+    static uint32_t start[SMALL_COUNT];
+    static uint32_t end[SMALL_COUNT];
+    fill_integers((int32_t *)start, SMALL_COUNT, 9);
+    metald_job *step = metald_kernel(metald_load_source(client, source, NULL), "advance");
+    metald_bind_listed(step, "now", "now");
+    metald_bind_listed(step, "next", "next");
+    metald_bind_listed(step, "step", METALD_STEP);
+    metald_job *list = metald_list(client);
+    metald_bind_input(list, "now", METALD_UINT32, METALD_SHAPE(SMALL_COUNT), start);
+    metald_bind_output(list, "next", METALD_UINT32, METALD_SHAPE(SMALL_COUNT), end);
+    metald_list_add(list, step);
+    metald_list_swap(list, (const char *[]){"now", "next", NULL});
+    metald_set_repeat(list, LIST_STEPS);
+    bare->count = SMALL_COUNT;
+    compare("A list of 10,000 steps on 1,024 numbers, with a swap and a counter, whole call",
+            "as many bare launches, back to back", (Contender){time_whole_call, list},
+            (Contender){time_launches, bare}, 1, 1);
+    for (size_t index = 0; index < SMALL_COUNT; index++) {
+        uint32_t expected = start[index ^ 1];
+ for (uint32_t round = 0; round < LIST_STEPS - 1; round++) {
+            expected = 3 * expected + round;
+        }
+        require(end[index] == expected, "checking the list");
+    }
+}
+
 static metald_job *new_sum_job(metald_client *client, metald_array *values, int64_t *total)
 {
     metald_job *job = metald_builtin(client, "sum");
@@ -244,5 +292,6 @@ void bench_cuda(void)
     bench_resident_sum(client, &bare);
     bench_host_sum(client, &bare);
     bench_add(client, &bare, SMALL_COUNT);
+    bench_list(client, &bare);
     metald_disconnect(client);
 }

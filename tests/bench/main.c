@@ -38,12 +38,21 @@ static void bench_device(const Object *device)
         bench_cpu();
     } else if (strcmp(name, "cuda:0") == 0) {
         bench_cuda();
+        bench_cuda_memory();
+        bench_cuda_recovery();
     }
+    if (strcmp(name, "cpu") != 0) {
+        bench_priority(name);
+    }
+    bench_fairness(name);
     bench_idle(name);
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
+    if (count == 2 && strcmp(arguments[1], "--context") == 0) {
+        return hold_cuda_context();
+    }
     setvbuf(stdout, NULL, _IOLBF, 0);
     require(mkdtemp(home) != NULL, "making a folder");
     setenv("METALD_HOME", home, 1);

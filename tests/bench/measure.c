@@ -11,12 +11,18 @@ static int by_value(const void *left, const void *right)
     return (difference > 0) - (difference < 0);
 }
 
+double percentile(double *values, size_t count, double fraction)
+{
+    qsort(values, count, sizeof values[0], by_value);
+    return values[(size_t)(fraction * (double)(count - 1))];
+}
+
 static double print_side(const char *title, double seconds[ROUNDS])
 {
-    qsort(seconds, ROUNDS, sizeof seconds[0], by_value);
-    printf("    %-44s %10.1f us  (quartiles %.1f to %.1f)\n", title, seconds[ROUNDS / 2] * 1e6,
+    double median = percentile(seconds, ROUNDS, 0.5);
+    printf("    %-44s %10.1f us  (quartiles %.1f to %.1f)\n", title, median * 1e6,
            seconds[ROUNDS / 4] * 1e6, seconds[ROUNDS * 3 / 4] * 1e6);
-    return seconds[ROUNDS / 2];
+    return median;
 }
 
 void compare(const char *title, const char *baseline_title, Contender product, Contender baseline,

@@ -1,24 +1,10 @@
-/* libmetald as a program uses it. Each case is run by its name, from test_library.py. */
-#include <metald.h>
+/* libmetald as one program uses it. */
+#include "tests/clients/cases.h"
+
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define CHECK(condition) check(condition, #condition, __LINE__)
-#define CHECK_FAILS(call, status, part)                                                            \
-    CHECK((call) == (status) && strstr(metald_error_message(), part))
-
-static void check(bool holds, const char *condition, int line)
-{
-    if (!holds) {
-        fprintf(stderr, "line %d: %s (%s)\n", line, condition, metald_error_message());
-        exit(1);
-    }
-}
 
 static metald_job *new_sum(metald_client *client, int64_t left, int64_t right, int32_t *out)
 {
@@ -225,12 +211,8 @@ static void a_daemon_that_has_gone_raises_no_signal(metald_client *client)
 
 int main(int count, char **arguments)
 {
-#define CASE(name) {#name, name}
+    static const Case cases[] = {
 
-    static const struct {
-        const char *name;
-        void (*run)(metald_client *client);
-    } cases[] = {
         CASE(event_loop),
         CASE(large_jobs_in_flight),
         CASE(a_job_runs_again),
@@ -244,14 +226,5 @@ int main(int count, char **arguments)
         CASE(a_daemon_that_has_gone_raises_no_signal),
     };
 
-    for (size_t index = 0; count == 2 && index < sizeof cases / sizeof cases[0]; index++) {
-        if (strcmp(arguments[1], cases[index].name) == 0) {
-            metald_client *client = metald_connect(NULL);
-            CHECK(client != NULL);
-            cases[index].run(client);
-            metald_disconnect(client);
-            return 0;
-        }
-    }
-    return 2;
+    return run_case(cases, sizeof cases / sizeof cases[0], count == 2 ? arguments[1] : NULL);
 }

@@ -1,4 +1,4 @@
-"""libmetald. The cases themselves are in library_cases.c."""
+"""libmetald. The cases themselves are in library_cases.c and sharing_cases.c."""
 
 import re
 import subprocess
@@ -30,6 +30,23 @@ def test_on_each_device(shared_daemon, device, name):
 )
 def test_with_a_daemon_that_it_starts(new_daemon, name):
     done = new_daemon("device = cpu").execute(CASES, name)
+    assert done.stdout + done.stderr == ""
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "named_arrays",
+        "a_list_runs_twice",
+        "a_detached_list_of_a_registered_library",
+        "cancelling",
+        "checking_and_damage",
+    ],
+)
+def test_sharing(daemon, faulting_device, name):
+    done = daemon.execute(
+        BUILD / "tests" / "sharing_cases", name, env={"METALD_DEVICE": faulting_device}
+    )
     assert done.stdout + done.stderr == ""
 
 

@@ -1,0 +1,172 @@
+/* What the daemon's one CUDA context costs, beside that of a new process that does nothing else. */
+#include "tests/bench/bench.h"
+
+#include "daemon/backends/cuda/driver.h"
+#include "daemon/support/symbols.h"
+#include "proto/paths.h"
+#include "proto/socket.h"
+
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define CLIENTS 8
+#define FAULTS 7
+
+int hold_cuda_context(void)
+{
+    Error error = {0};
+    int device;
+    void *context;
+    char byte = 0;
+    bool is_made = cuda_driver_load(&error) && cuda.device_get(&device, 0) == CUDA_OK &&
+                   cuda.context_retain(&context, device) == CUDA_OK;
+    return is_made && write(STDIN_FILENO, &byte, 1) == 1 && read(STDIN_FILENO, &byte, 1) == 0 ? 0
+                                                                                              : 1;
+}
+
+typedef struct Holder {
+    pid_t process;
+    int socket;
+} Holder;
+
+/* Returns when it has its context. */
+static Holder start_holder(void)
+{
+    Path program;
+    int ends[2];
+    Holder holder = {0};
+    posix_spawn_file_actions_t actions;
+    require(path_of_program(&program) && socket_pair(ends), "preparing a process");
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+    extern char **environ; // NOLINT(readability-redundant-declaration): macOS declares none
+    require(posix_spawn(&holder.process, program.text, &actions, NULL,
+                        (char *[]){program.text, "--context", NULL}, environ) == 0,
+            "starting a process");
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    holder.socket = ends[0];
+    require(read(holder.socket, &(char){0}, 1) == 1, "making a bare context");
+    return holder;
+}
+
+static void stop_holder(Holder holder)
+{
+    close(holder.socket);
+    waitpid(holder.process, NULL, 0);
+}
+
+/* This process has a context already. */
+static double memory_in_use(void)
+{
+    struct {
+        CudaResult (*ask)(size_t *free, size_t *total);
+    } driver = {0};
+
+    Error error = {0};
+    size_t available = 0;
+    size_t total = 0;
+    void *library = symbols_open((const char *const[]){"libcuda.so.1", NULL}, &error);
+    require(library && symbols_load(library, &(Symbol){"cuMemGetInfo_v2", 0}, 1, &driver, &error) &&
+                driver.ask(&available, &total) == CUDA_OK,
+            "asking for the GPU's memory");
+    return (double)(total - available);
+}
+
+static metald_job *run_small_job(metald_client *client)
+{
+    metald_array *arrays[3];
+    for (size_t index = 0; index < 3; index++) {
+        arrays[index] = metald_array_resident(client, METALD_FLOAT32, METALD_SHAPE(1024));
+    }
+    metald_job *job = new_add_job(client, arrays);
+    time_whole_call(job);
+    return job;
+}
+
+static double bytes_of_arrays(metald_client *client)
+{
+    Message status = request_status(client);
+    const Object *devices = object_get(&status.root, "devices");
+    uint64_t bytes = 0;
+    for (size_t index = 0; index < object_count(devices); index++) {
+        if (text_is(object_text(object_get(object_at(devices, index), "name")), "cuda:0")) {
+            bytes = object_uint(object_get(object_at(devices, index), "memory_in_use"));
+        }
+    }
+    message_free(&status);
+    return (double)bytes;
+}
+
+void bench_cuda_memory(void)
+{
+    stop_daemon();
+    double before = memory_in_use();
+    Holder holder = start_holder();
+    double bare = memory_in_use() - before;
+    stop_holder(holder);
+    before = memory_in_use();
+    metald_client *clients[CLIENTS];
+    for (size_t index = 0; index < CLIENTS; index++) {
+        clients[index] = connect_to("cuda:0");
+        run_small_job(clients[index]);
+    }
+    double ours = memory_in_use() - before - bytes_of_arrays(clients[0]);
+    for (size_t index = 0; index < CLIENTS; index++) {
+        metald_disconnect(clients[index]);
+    }
+    char measured[128];
+    snprintf(measured, sizeof measured,
+             "%.0f MiB, beside %.0f MiB for a bare context: %.2f times, target 1.2",
+             ours / (double)MIB, bare / (double)MIB, ours / bare);
+    report_fact("GPU memory with eight clients, arrays aside", measured,
+                bare > 0 && ours <= 1.2 * bare);
+}
+
+/* Each culprit and its kernel are new, or the daemon would take them for a crash loop. */
+static double time_recovery(metald_job *good, int round)
+{
+    char source[128];
+    int64_t at = 0;
+    snprintf(source, sizeof source,
+             "kernel void maybe(device int *x, constant long &at) { x[at] = %d; }", round);
+    metald_client *culprit = connect_to("cuda:0");
+    metald_job *fault = metald_kernel(metald_load_source(culprit, source, NULL), "maybe");
+    metald_bind_array(fault, "x", metald_array_resident(culprit, METALD_INT32, METALD_SHAPE(1)));
+    metald_bind_input(fault, "at", METALD_INT64, METALD_SCALAR, &at);
+    time_whole_call(fault);
+    at = (int64_t)1 << 40;
+    uint64_t start = monotonic_ns();
+    require(metald_run(fault) == METALD_KERNEL_FAULT, "faulting");
+    time_whole_call(good);
+    double seconds = seconds_since(start);
+    metald_disconnect(culprit);
+    return seconds;
+}
+
+void bench_cuda_recovery(void)
+{
+    metald_client *bystander = connect_to("cuda:0");
+    metald_job *good = run_small_job(bystander);
+    double ours[FAULTS];
+    double bare[FAULTS];
+    for (int round = 0; round < FAULTS; round++) {
+        ours[round] = time_recovery(good, round);
+        uint64_t start = monotonic_ns();
+        Holder holder = start_holder();
+        bare[round] = seconds_since(start);
+        stop_holder(holder);
+    }
+    metald_disconnect(bystander);
+    double ratio = percentile(ours, FAULTS, 0.5) / percentile(bare, FAULTS, 0.5);
+    char measured[160];
+    snprintf(
+        measured, sizeof measured,
+        "%.0f ms (%.0f to %.0f), beside %.0f ms for a new process's context: %.2f times, target 2",
+        ours[FAULTS / 2] * 1e3, ours[0] * 1e3, ours[FAULTS - 1] * 1e3, bare[FAULTS / 2] * 1e3,
+        ratio);
+    report_fact("From sending a faulting job to the end of a bystander's next", measured,
+                ratio <= 2);
+}
