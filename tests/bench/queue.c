@@ -8,7 +8,7 @@
 
 #define HOG_SECONDS 0.1
 #define URGENT_SAMPLES 2000
-#define SLOW_SAMPLES 15
+#define SLOW_SAMPLES 30
 #define SMALL_COUNT 1024
 #define CLIENTS 8
 #define MOST_IN_FLIGHT 4
@@ -89,8 +89,8 @@ static void stop_load(Load *load)
 static double sample_latency(metald_job *job, const char *title, size_t count)
 {
     static double seconds[URGENT_SAMPLES];
-    for (size_t index = 0; index < count; index++) {
-        usleep(500 + (unsigned)(index * 37 % 500));
+    for (unsigned index = 0; index < count; index++) {
+ usleep(count == URGENT_SAMPLES ? 500 + index * 37 % 500 : index * 37 % 100 * 1000);
         seconds[index] = time_whole_call(job);
     }
     double tail = percentile(seconds, count, 0.99);
@@ -135,7 +135,7 @@ void bench_priority(const char *device)
     metald_job *job = new_add_job(client, arrays);
     time_whole_call(job);
     bench_beside(&(Load){device, 1U << 29, .in_flight = 2}, job, true);
-    bench_beside(&(Load){device, 1U << 19, .in_flight = 2}, job, false);
+    bench_beside(&(Load){device, 1U << 18, .in_flight = 2}, job, false);
     require(is_sum_of(metald_array_map(arrays[2], false), host[0], host[1], SMALL_COUNT),
             "checking the sums");
     metald_disconnect(client);

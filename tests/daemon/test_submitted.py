@@ -51,7 +51,7 @@ def test_it_survives_the_daemon_with_its_inputs_and_its_library(daemon, connect,
     daemon.start()
     client = connect()
     assert_same(outputs_of(client, jobs[0])["x"], values + 1)
-    assert [int(outputs_of(client, job)["x"]) for job in jobs[1:]] == [6, 4]
+    assert [outputs_of(client, job)["x"].tolist() for job in jobs[1:]] == [6, [4]]
     assert outputs_of(client, finished)["out"] == 3
     with refused("interrupted", "arrays that it used"):
         outputs_of(client, resident)
