@@ -27,15 +27,23 @@ static bool qualifies_member_function(const Tokens *tokens, Span specifiers)
 {
     return token_is(tokens, specifiers.begin - 1, ")") &&
            token_is_one_of(tokens, specifiers.end, "{ ; : = ->") &&
-           token_is_one_of(tokens, specifiers.end - 1, QUALIFIERS);
+           token_is_one_of(tokens, specifiers.end - 1, QUALIFIERS " noexcept");
+}
+
+static bool is_in_constructor(const Draft *draft, size_t index)
+{
+    const Function *next = outline_function_after(draft->outline, index);
+    return next > draft->outline->functions && index < next[-1].whole.end &&
+           function_is_constructor(draft->tokens, next - 1);
 }
 
 static void rewrite_constant(Draft *draft, size_t index)
 {
     const Tokens *tokens = draft->tokens;
     Span specifiers = specifiers_around(tokens, index);
-    bool is_constructor =
-        qualifies_member_function(tokens, specifiers) && token_is(tokens, specifiers.end, ":");
+    bool is_constructor = qualifies_member_function(tokens, specifiers) &&
+                          token_is_one_of(tokens, specifiers.end, ": { =") &&
+                          is_in_constructor(draft, index);
     if (is_constructor || span_has(tokens, specifiers, "const")) {
         draft_remove(draft, index);
     } else {
@@ -73,28 +81,62 @@ static bool declares_storage(const Tokens *tokens, Span declarator, bool base_is
     return is_threadgroup;
 }
 
+/* Every thread stores the value, and none goes on until all have. `ending` is to follow the value.
+ */
+static void store_initial_value(Draft *draft, Span declarator, Buffer *ending)
+{
+    const Tokens *tokens = draft->tokens;
+    size_t start = span_find(tokens, declarator, "= {");
+    Text name = token_text(tokens, declarator_name(tokens, declarator));
+    draft_insert_before(draft, start, "; { decltype(%.*s) metald_initial", TEXT_ARGS(name));
+    buffer_printf(ending, "; ::metald::initialize_for_group(%.*s, metald_initial); }",
+                  TEXT_ARGS(name));
+    names_add(&draft->mentioned, text_of("threadgroup_barrier"));
+}
+
+static bool is_at_top_of_function(const Draft *draft, size_t index)
+{
+    const Function *function = outline_function_after(draft->outline, index) - 1;
+    size_t position = function->body + 1;
+    while (position < index) {
+        position = token_skip(draft->tokens, position);
+    }
+    return position == index;
+}
+
 /* In `threadgroup float *next, tile[32];` only `tile` is shared, so each declarator becomes a
  * declaration of its own. */
 static bool rewrite_declarators(Draft *draft, Span base, Span declarators, Error *error)
 {
     const Tokens *tokens = draft->tokens;
     Buffer base_text = {0};
+    Buffer ending = {0};
     draft_write_span(draft, base, &base_text);
     bool sound = true;
     for (Span item; sound && span_next_item(tokens, &declarators, &item);) {
         bool is_shared = declares_storage(tokens, item, span_has(tokens, base, "threadgroup"));
         const char *storage = is_shared ? "METALD_THREADGROUP" : "";
         draft->signature->uses_threadgroup_memory |= is_shared;
-        if (is_shared && span_has(tokens, item, "= {")) {
-            sound = FAIL_AT(tokens, item.begin, error,
-                            "a threadgroup variable cannot have an initial value");
-        } else if (item.begin == base.end) {
+        if (item.begin == base.end) {
             draft_insert_before(draft, base.begin, "%s", storage);
         } else {
-            draft_replace(draft, item.begin - 1, "; %s %s", storage, buffer_text(&base_text));
+            draft_replace(draft, item.begin - 1, "%s; %s %s", buffer_text(&ending), storage,
+                          buffer_text(&base_text));
+            buffer_free(&ending);
+        }
+        if (is_shared && span_has(tokens, item, "= {")) {
+            store_initial_value(draft, item, &ending);
+            sound = is_at_top_of_function(draft, base.begin) ||
+                    FAIL_AT(tokens, item.begin, error,
+                            "on this device, a threadgroup variable inside a block cannot have an "
+                            "initial value");
         }
     }
+    if (ending.size > 0) {
+        draft_replace(draft, declarators.end, "%s", buffer_text(&ending));
+    }
     buffer_free(&base_text);
+    buffer_free(&ending);
     return sound;
 }
 
@@ -118,14 +160,12 @@ static Span statement_around(const Tokens *tokens, size_t index)
 
 static bool is_in_function(const Draft *draft, size_t index, bool in_body)
 {
-    for (size_t position = 0; position < draft->outline->function_count; position++) {
-        const Function *function = &draft->outline->functions[position];
-        size_t open = in_body ? function->body : function->parameters;
-        if (open && open < index && index < token_partner(draft->tokens, open)) {
-            return true;
-        }
+    const Function *next = outline_function_after(draft->outline, index);
+    if (next == draft->outline->functions) {
+        return false;
     }
-    return false;
+    size_t open = in_body ? next[-1].body : next[-1].parameters;
+    return open && open < index && index < token_partner(draft->tokens, open);
 }
 
 static bool rewrite_local_declaration(Draft *draft, Span statement, Error *error)

@@ -218,7 +218,8 @@ static void read_log_line(Report *report, Text line)
         add_error(report, location, report->unplaced);
         report->unplaced = (Text){0};
     } else if (is_users(location) && !is_users(report->context) &&
-               text_starts_with(line, "required from")) {
+               (text_starts_with(line, "required from") ||
+                text_find(line, "constexpr' expansion of") != SIZE_MAX)) {
         report->context = location;
     }
 }

@@ -91,6 +91,23 @@ void draft_write_span(const Draft *draft, Span span, Buffer *out)
     }
 }
 
+void draft_write_edited_span(const Draft *draft, Span span, Buffer *out)
+{
+    for (size_t index = span.begin; index < span.end; index++) {
+        const Edit *edit = &draft->edits[index];
+        if (edit->dropped || token_at(draft->tokens, index)->kind == TOKEN_PRAGMA) {
+            continue;
+        }
+        if (edit->before) {
+            buffer_printf(out, " %s ", edit->before);
+        }
+        write_token(draft, index, out);
+        if (edit->after) {
+            buffer_printf(out, " %s ", edit->after);
+        }
+    }
+}
+
 void draft_write_place(const Draft *draft, size_t index, Buffer *out)
 {
     const Token *token = token_at(draft->tokens, index);

@@ -54,6 +54,9 @@ static inline bool draft_is_untouched(const Draft *draft, size_t index)
 /* Writes a span on one line, with its replacements, even if it was dropped. */
 void draft_write_span(const Draft *draft, Span span, Buffer *out);
 
+/* Writes a span on one line as it will be in the program. */
+void draft_write_edited_span(const Draft *draft, Span span, Buffer *out);
+
 /* Makes the next line count as the token's. */
 void draft_write_place(const Draft *draft, size_t index, Buffer *out);
 

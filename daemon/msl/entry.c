@@ -24,6 +24,9 @@ static void write_function_name(const Entry *entry)
     const Draft *draft = entry->draft;
     const Kernel *kernel = draft->kernel;
     Span name = {kernel->function->name, kernel->function->name + 1};
+    if (function_is_specialization(draft->tokens, kernel->function)) {
+        name.end = kernel->function->parameters;
+    }
     buffer_append_text(entry->out, "::metald_source::");
     kernels_append_scope(entry->out, draft->tokens, draft->outline, kernel->function->scope);
     draft_write_span(draft, kernel->instantiation ? kernel->instantiation->target : name,
@@ -50,7 +53,12 @@ static void write_for_slots(const Entry *entry, const char *pattern)
 static void write_types(const Entry *entry)
 {
     buffer_append_text(entry->out, "using Types = decltype(::metald::parameter_types(&");
-    write_function_name(entry);
+    const Instantiation *instantiation = entry->draft->kernel->instantiation;
+    if (instantiation && instantiation->parameters) {
+        buffer_append_text(entry->out, INSTANCE_NAME);
+    } else {
+        write_function_name(entry);
+    }
     buffer_append_text(entry->out, "));");
     for (size_t index = 0; index < entry->inputs->count; index++) {
         const KernelInput *input = &entry->inputs->items[index];
@@ -126,10 +134,53 @@ static void write_describer(const Entry *entry)
     buffer_append_text(entry->out, " }");
 }
 
-static void write_traits(const Entry *entry)
+static Span group_limit_of(const Draft *draft)
+{
+    const Function *function = draft->kernel->function;
+    Span head = {function->whole.begin, function->body};
+    return token_arguments(draft->tokens, span_find_attribute(draft->tokens, head,
+                                                              "max_total_threads_per_threadgroup"));
+}
+
+/* A template's limit may depend on its arguments, so it is a template with the same head. */
+static void write_group_limit_template(const Entry *entry)
 {
     const Draft *draft = entry->draft;
     const Function *function = draft->kernel->function;
+    if (!draft->kernel->instantiation || group_limit_of(draft).end == 0) {
+        return;
+    }
+    draft_write_place(draft, function->name, entry->out);
+    buffer_append_text(entry->out, "namespace metald_source::");
+    kernels_append_scope(entry->out, draft->tokens, draft->outline, function->scope);
+    buffer_append_text(entry->out, "metald_limits {");
+    draft_write_span(draft, (Span){function->whole.begin, function->specifiers}, entry->out);
+    buffer_append_text(entry->out, " constexpr unsigned group_limit() { return ");
+    write_expression(entry, group_limit_of(draft), "0");
+    buffer_append_text(entry->out, "; } }");
+}
+
+static void write_group_limit(const Entry *entry)
+{
+    const Draft *draft = entry->draft;
+    const Instantiation *instantiation = draft->kernel->instantiation;
+    Span limit = group_limit_of(draft);
+    bool is_number = limit.end <= limit.begin + 1 && !token_is_word(draft->tokens, limit.begin);
+    if (!instantiation || is_number) {
+        write_expression(entry, limit, "0");
+        return;
+    }
+    buffer_append_text(entry->out, "::metald_source::");
+    kernels_append_scope(entry->out, draft->tokens, draft->outline, draft->kernel->function->scope);
+    buffer_append_text(entry->out, "metald_limits::group_limit");
+    draft_write_span(draft, (Span){instantiation->target.begin + 1, instantiation->target.end},
+                     entry->out);
+    buffer_append_text(entry->out, "()");
+}
+
+static void write_traits(const Entry *entry)
+{
+    const Draft *draft = entry->draft;
     bool knows_groups = draft->signature->uses_threadgroup_memory;
     for (size_t index = 0; index < entry->inputs->count; index++) {
         const KernelInput *input = &entry->inputs->items[index];
@@ -140,9 +191,7 @@ static void write_traits(const Entry *entry)
                   "static constexpr bool synchronizes = %d, knows_groups = %d; static constexpr "
                   "unsigned group_limit = ",
                   draft->synchronizes, knows_groups);
-    size_t limit = span_find_attribute(draft->tokens, (Span){function->whole.begin, function->body},
-                                       "max_total_threads_per_threadgroup");
-    write_expression(entry, token_arguments(draft->tokens, limit), "0");
+    write_group_limit(entry);
     buffer_append_text(entry->out, ";");
 }
 
@@ -151,6 +200,7 @@ void write_entry(const Draft *draft, const KernelInputs *inputs, Buffer *out)
     static void (*const parts[])(const Entry *entry) = {write_traits, write_types, write_loader,
                                                         write_call, write_describer};
     const Kernel *kernel = draft->kernel;
+    write_group_limit_template(&(Entry){draft, inputs, out});
     Buffer scope = {0};
     /* In the kernel's own namespace, where the names in its attributes mean what they did. */
     buffer_append_text(&scope, "metald_source::");

@@ -31,59 +31,76 @@ static void order_constructor(Draft *draft, size_t name, const NameSet *function
     }
 }
 
-/* Empty unless it is plain where the operand ends. */
-static Span operand_from(const Tokens *tokens, size_t begin)
-{
-    size_t end = span_find(tokens, (Span){begin, tokens->end}, ": , ; ) ] } ? > >> =");
-    return token_is_one_of(tokens, end, ": , ; ) ] }") ? (Span){begin, end} : (Span){0};
-}
-
-static bool is_number(const Tokens *tokens, Span span)
-{
-    span.begin += token_is(tokens, span.begin, "-");
-    return span.end == span.begin + 1 && token_at(tokens, span.begin)->kind == TOKEN_NUMBER;
-}
-
-/* In `x > 0 ? x : 0`, a half and a number each convert to the other, so C++ picks neither. */
-static void balance_conditional(Draft *draft, size_t mark)
+/* `float sums[4] = {[0 ... 3] = 1};` is C, which clang also takes in C++. */
+static void fill_range(Draft *draft, size_t dots, size_t open)
 {
     const Tokens *tokens = draft->tokens;
-    Span first = operand_from(tokens, mark + 1);
-    Span second =
-        token_is(tokens, first.end, ":") ? operand_from(tokens, first.end + 1) : (Span){0};
-    if (second.end && is_number(tokens, first) != is_number(tokens, second)) {
-        Span number = is_number(tokens, first) ? first : second;
-        Span other = is_number(tokens, first) ? second : first;
-        draft_insert_after(draft, other.begin - 1, "::metald::beside<decltype(");
-        Buffer text = {0};
-        draft_write_span(draft, number, &text);
-        draft_insert_after(draft, other.begin - 1, "%s)>(", buffer_text(&text));
-        draft_insert_before(draft, other.end, ")");
-        buffer_free(&text);
+    size_t close = token_partner(tokens, open);
+    size_t end = token_partner(tokens, open - 1);
+    size_t name = token_partner(tokens, open - 3) - 1;
+    if (!token_is(tokens, close + 1, "=") || !token_is(tokens, end + 1, ";") ||
+        !token_is(tokens, open - 3, "]") || !token_is_word(tokens, name) ||
+        span_has(tokens, (Span){close, end}, ",")) {
+        return;
+    }
+    draft_replace(draft, open - 1, "{}; ::metald::fill_range(%.*s,",
+                  TEXT_ARGS(token_text(tokens, name)));
+    draft_remove(draft, open);
+    draft_replace(draft, dots, ",");
+    draft_remove(draft, close);
+    draft_replace(draft, close + 1, ",");
+    draft_replace(draft, end, ")");
+}
+
+static void fill_ranges(Draft *draft)
+{
+    const Tokens *tokens = draft->tokens;
+    for (size_t index = 1; index < tokens->end; index++) {
+        if (token_is(tokens, index, "[") && token_is(tokens, index - 1, "{")) {
+            Span inside = {index + 1, token_partner(tokens, index)};
+            if (span_has(tokens, inside, "...")) {
+                fill_range(draft, span_find(tokens, inside, "..."), index);
+            }
+        }
     }
 }
 
-void rewrite_expressions(Draft *draft)
+/* NVRTC lacks C's `(float2){x, y}`. */
+static void unwrap_compound_literals(Draft *draft)
+{
+    const Tokens *tokens = draft->tokens;
+    for (size_t open = 1; open < tokens->end; open++) {
+        size_t close = token_partner(tokens, open);
+        if (token_is(tokens, open, "(") && token_is(tokens, close + 1, "{") &&
+            token_is_one_of(tokens, open - 1, "= ( , { ? : + - * / += -= *= /= return") &&
+            !token_is(tokens, open - 2, "operator")) {
+            draft_replace(draft, open, "::metald::Same<");
+            draft_replace(draft, close, ">");
+        }
+    }
+}
+
+static void order_constructors(Draft *draft)
 {
     const Tokens *tokens = draft->tokens;
     NameSet functions = {0};
     for (size_t index = 0; index < draft->outline->function_count; index++) {
         names_add(&functions, token_text(tokens, draft->outline->functions[index].name));
     }
-    bool has_narrow_floats = false;
     for (size_t index = 1; index < tokens->end; index++) {
-        has_narrow_floats |= text_find(token_text(tokens, index), "half") != SIZE_MAX ||
-                             text_find(token_text(tokens, index), "bfloat") != SIZE_MAX;
-    }
-    for (size_t index = 1; index < tokens->end; index++) {
-        if (!draft_is_untouched(draft, index)) {
-            continue;
-        }
-        if (is_vector_type(token_text(tokens, index))) {
+        if (draft_is_untouched(draft, index) && is_vector_type(token_text(tokens, index))) {
             order_constructor(draft, index, &functions);
-        } else if (has_narrow_floats && token_is(tokens, index, "?")) {
-            balance_conditional(draft, index);
         }
     }
     table_free(&functions);
+}
+
+void rewrite_expressions(Draft *draft)
+{
+    order_constructors(draft);
+    fill_ranges(draft);
+    unwrap_compound_literals(draft);
+    rewrite_operators(draft);
+    rewrite_conversions(draft);
+    rewrite_conditionals(draft);
 }

@@ -73,23 +73,61 @@ static bool add_plain_kernel(Kernels *kernels, const Tokens *tokens, const Outli
     return true;
 }
 
+static size_t count_items(const Tokens *tokens, Span list, size_t *with_defaults)
+{
+    size_t count = 0;
+    for (Span item; span_next_item(tokens, &list, &item); count++) {
+        *with_defaults += span_has(tokens, item, "=");
+    }
+    return count;
+}
+
+/* Whether the numbers of its parameters and template arguments allow it. */
+static bool may_instantiate(const Tokens *tokens, const Instantiation *instantiation,
+                            const Function *function)
+{
+    size_t optional = 0;
+    if (instantiation->parameters) {
+        return count_items(tokens, token_arguments(tokens, instantiation->parameters - 1),
+                           &optional) ==
+               count_items(tokens, token_arguments(tokens, function->parameters - 1), &optional);
+    }
+    Span target = instantiation->target;
+    size_t given = count_items(tokens, (Span){target.begin + 2, target.end - 1}, &optional);
+    size_t most =
+        count_items(tokens, (Span){function->whole.begin + 2, function->specifiers - 1}, &optional);
+    return given <= most && given + optional >= most;
+}
+
+/* Returns how many templates it may mean, and the last of them. */
+static size_t find_template(const Tokens *tokens, const Outline *outline,
+                            const Instantiation *instantiation, bool by_counts,
+                            const Function **found)
+{
+    size_t count = 0;
+    for (size_t index = 0; index < outline->function_count; index++) {
+        const Function *function = &outline->functions[index];
+        if (function->role == ROLE_KERNEL && function->body &&
+            text_equal(token_text(tokens, function->name),
+                       token_text(tokens, instantiation->target.begin)) &&
+            !function_is_specialization(tokens, function) &&
+            (!by_counts || may_instantiate(tokens, instantiation, function))) {
+            *found = function;
+            count++;
+        }
+    }
+    return count;
+}
+
 static bool add_instantiated_kernel(Kernels *kernels, const Tokens *tokens, const Outline *outline,
                                     const Instantiation *instantiation, Error *error)
 {
     const Function *found = NULL;
-    for (size_t index = 0; index < outline->function_count; index++) {
-        const Function *function = &outline->functions[index];
-        if (function->role != ROLE_KERNEL || !function->body ||
-            !text_equal(token_text(tokens, function->name),
-                        token_text(tokens, instantiation->target.begin))) {
-            continue;
-        }
-        if (found) {
-            return FAIL_AT(
-                tokens, function->name, error,
-                "overloaded or specialised kernel templates are not supported on this device");
-        }
-        found = function;
+    if (find_template(tokens, outline, instantiation, false, &found) > 1 &&
+        find_template(tokens, outline, instantiation, true, &found) != 1) {
+        return FAIL_AT(tokens, instantiation->target.begin, error,
+                       "on this device, overloaded kernel templates must differ in their numbers "
+                       "of parameters");
     }
     if (found) {
         Buffer name = {0};
@@ -104,7 +142,11 @@ bool kernels_find(Kernels *kernels, const Tokens *tokens, const Outline *outline
     *kernels = (Kernels){0};
     for (size_t index = 0; index < outline->function_count; index++) {
         const Function *function = &outline->functions[index];
-        bool is_entry = function->role == ROLE_KERNEL && function->body && !function->is_template;
+        bool is_named_specialization =
+            function_is_specialization(tokens, function) &&
+            span_find_attribute(tokens, (Span){function->whole.begin, function->body}, "host_name");
+        bool is_entry = function->role == ROLE_KERNEL && function->body &&
+                        (!function->is_template || is_named_specialization);
         if (is_entry && !add_plain_kernel(kernels, tokens, outline, function, error)) {
             return false;
         }
@@ -138,7 +180,7 @@ static bool check_attributes(const Tokens *tokens, Span parameter, Error *error)
         for (Span item; span_next_item(tokens, &list, &item);) {
             if (!token_is_one_of(tokens, item.begin,
                                  THREAD_ATTRIBUTES
-                                 " buffer threadgroup function_constant maybe_unused")) {
+                                 " buffer threadgroup function_constant maybe_unused access")) {
                 return FAIL_AT(tokens, item.begin, error,
                                "the attribute '%.*s' is unknown, or not supported on this device",
                                TEXT_ARGS(token_text(tokens, item.begin)));

@@ -127,22 +127,28 @@ static bool rewrite(Draft *draft, const PipelineRequest *request, KernelInputs *
                     Error *error)
 {
     rewrite_select_kernel(draft);
-    if (!rewrite_overloads(draft, error) || !rewrite_words(draft, error)) {
+    if (!rewrite_overloads(draft, error) || !rewrite_dialect(draft, error) ||
+        !rewrite_words(draft, error)) {
         return false;
     }
-    rewrite_expressions(draft);
     if (!kernel_read_inputs(draft->tokens, draft->kernel->function, inputs, error) ||
         !rewrite_constants(draft, request, error) || !rewrite_address_spaces(draft, error)) {
         return false;
     }
     rewrite_records(draft);
-    return rewrite_simd_sites(draft, error);
+    rewrite_inlining(draft);
+    if (!rewrite_simd_sites(draft, error)) {
+        return false;
+    }
+    rewrite_expressions(draft);
+    return true;
 }
 
 static bool compile_draft(const MslLibrary *library, const Draft *draft, const KernelInputs *inputs,
                           Buffer *binary, Error *error)
 {
     Buffer program = {0};
+    write_omitted_parts(draft, &program);
     buffer_append_text(&program, "#line 1 \"" RUNTIME_FILE "\"\n");
     embedded_append(&program, library->target->runtime);
     buffer_append_text(&program, "namespace metald_source {");

@@ -29,37 +29,6 @@ typedef struct Declaration {
 
 static bool parse_declarations(const Parser *parser, Span span, Place place);
 
-bool span_next_item(const Tokens *tokens, Span *rest, Span *item)
-{
-    if (rest->begin >= rest->end) {
-        return false;
-    }
-    *item = (Span){rest->begin, span_find(tokens, *rest, ",")};
-    rest->begin = item->end + 1;
-    return true;
-}
-
-size_t declarator_name(const Tokens *tokens, Span declarator)
-{
-    size_t name = 0;
-    size_t index = token_skip_decorations(tokens, declarator.begin);
-    while (index < declarator.end && !token_is_one_of(tokens, index, "= : [ { ;")) {
-        if (token_is(tokens, index, "(") && !token_is(tokens, index - 1, "decltype")) {
-            Span inside = {index + 1, token_partner(tokens, index)};
-            return token_is_one_of(tokens, inside.begin, "* &") ? declarator_name(tokens, inside)
-                                                                : name;
-        }
-        if (token_is_one_of(tokens, index, "* &")) {
-            name = 0;
-        } else if (token_is_word(tokens, index) &&
-                   !token_is_one_of(tokens, index, "const volatile __restrict __restrict__")) {
-            name = index;
-        }
-        index = token_skip_decorations(tokens, token_skip_nested(tokens, index));
-    }
-    return name;
-}
-
 /* The { of the definition that `key` starts, or 0 if it only mentions the type. */
 static size_t find_record_body(const Tokens *tokens, size_t key, size_t end)
 {
@@ -182,7 +151,10 @@ static bool parse_record(const Parser *parser, const Declaration *found, Place p
     size_t close = token_partner(tokens, found->record_body);
     size_t name = token_skip_decorations(tokens, found->record_key + 1);
     size_t declared = declarator_name(tokens, (Span){close + 1, found->whole.end});
-    Record record = {.name = token_is_word(tokens, name) ? name : declared,
+    Record record = {.whole = found->whole,
+                     .key = found->record_key,
+                     .scope = place.scope,
+                     .name = token_is_word(tokens, name) ? name : declared,
                      .body = found->record_body};
     record.is_packed = has_packed_attribute(tokens, (Span){found->record_key, record.body}) ||
                        has_packed_attribute(tokens, (Span){close, found->whole.end});
@@ -220,6 +192,7 @@ static void add_function(const Parser *parser, const Declaration *found, Place p
 {
     *APPEND(parser->outline->functions, parser->outline->function_count) = (Function){
         .whole = found->whole,
+        .specifiers = found->specifiers,
         .name = found->name,
         .parameters = found->parameters,
         .body = found->body,
@@ -239,6 +212,7 @@ static void add_instantiation(const Parser *parser, const Declaration *found, Pl
             .whole = found->whole,
             .host_name = span_find_attribute(tokens, found->whole, "host_name"),
             .target = {declarator_name(tokens, (Span){found->whole.begin, end}), end},
+            .parameters = found->parameters,
             .scope = place.scope,
         };
 }

@@ -23,6 +23,7 @@ typedef enum FunctionRole {
 
 typedef struct Function {
     Span whole;
+    size_t specifiers; /* after any template heads */
     size_t name;
     size_t parameters; /* its ( */
     size_t body;       /* its {, or 0 for a prototype */
@@ -35,12 +36,16 @@ typedef struct Function {
 /* template [[host_name("...")]] kernel void name<arguments>(...); */
 typedef struct Instantiation {
     Span whole;
-    size_t host_name; /* the attribute's name */
-    Span target;      /* name<arguments> */
+    size_t host_name;  /* the attribute's name */
+    Span target;       /* name<arguments> */
+    size_t parameters; /* its (, or 0 if a typedef or decltype gives them */
     size_t scope;
 } Instantiation;
 
 typedef struct Record {
+    Span whole; /* the declaration */
+    size_t key; /* its `struct` */
+    size_t scope;
     size_t name;
     size_t body; /* its { */
     size_t *members;
@@ -63,7 +68,7 @@ typedef struct Variable {
 typedef struct Outline {
     Scope *scopes;
     size_t scope_count;
-    Function *functions;
+    Function *functions; /* in the order of the source */
     size_t function_count;
     Instantiation *instantiations;
     size_t instantiation_count;
@@ -76,6 +81,20 @@ typedef struct Outline {
 /* The caller frees the outline either way. */
 bool outline_read(Outline *outline, const Tokens *tokens, Error *error);
 void outline_free(Outline *outline);
+
+/* The first function that starts after this token, or the end of the list. */
+const Function *outline_function_after(const Outline *outline, size_t index);
+
+/* The record with this body, or NULL. */
+const Record *outline_record_at(const Outline *outline, size_t body);
+
+bool function_is_constructor(const Tokens *tokens, const Function *function);
+
+/* Whether it starts with `template <>`. */
+bool function_is_specialization(const Tokens *tokens, const Function *function);
+
+/* A function's body, with a constructor's initial values; empty for a prototype. */
+Span function_code(const Tokens *tokens, const Function *function);
 
 /* The name that a declarator, such as `*const items[4] = ...`, declares; 0 if there is none. */
 size_t declarator_name(const Tokens *tokens, Span declarator);

@@ -65,8 +65,8 @@ static void compare_parts(const Tokens *tokens, Span left, Span right, const siz
 
 static Span qualifiers_of(const Tokens *tokens, const Function *function)
 {
-    Span span = {token_skip(tokens, function->parameters), function->body};
-    span.end = span_find(tokens, span, ": ->");
+    Span span = {token_skip(tokens, function->parameters), function->whole.end};
+    span.end = span_find(tokens, span, ": -> { = ;");
     return span;
 }
 
@@ -86,15 +86,20 @@ static Comparison compare(const Tokens *tokens, const Function *first, const Fun
                            parameter_name(tokens, parameters[1])};
         compare_parts(tokens, parameters[0], parameters[1], names, has_template, &found);
     }
+    bool coincided = found.would_coincide;
     compare_parts(tokens, qualifiers_of(tokens, first), qualifiers_of(tokens, second),
                   (size_t[2]){0}, false, &found);
+    /* On a constructor, `constant` does not become `const`. */
+    if (function_is_constructor(tokens, first)) {
+        found.would_coincide = coincided;
+    }
     return found;
 }
 
 static bool are_overloads(const Draft *draft, const Function *first, const Function *second)
 {
-    return first->body && first->scope == second->scope && first->record == second->record &&
-           !draft_is_dropped(draft, first->body) &&
+    return (first->body || first->record) && first->scope == second->scope &&
+           first->record == second->record && !draft_is_dropped(draft, first->name) &&
            spans_match_but_for_spaces(draft->tokens, (Span){first->name, first->parameters},
                                       (Span){second->name, second->parameters});
 }
@@ -133,13 +138,73 @@ static bool check_against_earlier(Draft *draft, const Function *function, Error 
     return true;
 }
 
+static bool takes_one_float(const Tokens *tokens, const Function *function)
+{
+    Span list = token_arguments(tokens, function->parameters - 1);
+    list.begin += token_is(tokens, list.begin, "const");
+    return token_is(tokens, list.begin, "float") &&
+           (list.end == list.begin + 1 ||
+            (list.end == list.begin + 2 && token_is_word(tokens, list.begin + 1)));
+}
+
+/* Our half becomes a float by a conversion of its own, which C++ ranks no higher than a vector's or
+ * a struct's constructor. One more overload makes the choice that Metal would. */
+static void prefer_float_for_halves(Draft *draft, const Function *function)
+{
+    const Tokens *tokens = draft->tokens;
+    Text name = token_text(tokens, function->name);
+    size_t count = 0;
+    for (size_t index = 0; index < draft->outline->function_count; index++) {
+        const Function *other = &draft->outline->functions[index];
+        if (text_equal(token_text(tokens, other->name), name)) {
+            if (other->is_template) {
+                return;
+            }
+            count += other->body != 0;
+        }
+    }
+    if (count > 1 && !text_starts_with(name, "simd_") && !text_starts_with(name, "quad_")) {
+        draft_insert_after(draft, function->whole.end - 1,
+                           "template <::metald::NarrowFloat MetaldNarrow> constexpr auto "
+                           "%.*s(MetaldNarrow value) -> decltype(%.*s(::metald::widened(value))) "
+                           "{ return %.*s(float(value)); }",
+                           TEXT_ARGS(name), TEXT_ARGS(name), TEXT_ARGS(name));
+    }
+}
+
+/* Such as `Element<device T *>` after `Element<thread T *>`. If the bodies differ, both stay, and
+ * the compiler refuses the second. */
+static void drop_repeated_specialization(Draft *draft, const Record *record)
+{
+    const Tokens *tokens = draft->tokens;
+    for (const Record *earlier = draft->outline->records; earlier < record; earlier++) {
+        if (earlier->scope == record->scope &&
+            spans_match(tokens, earlier->whole, record->whole, "device thread threadgroup",
+                        (size_t[2]){0})) {
+            draft_drop(draft, record->whole);
+        }
+    }
+}
+
 bool rewrite_overloads(Draft *draft, Error *error)
 {
+    for (size_t index = 0; index < draft->outline->record_count; index++) {
+        const Record *record = &draft->outline->records[index];
+        if (token_is(draft->tokens, record->name + 1, "<") &&
+            span_has(draft->tokens, (Span){record->name + 2, record->body}, SPACES)) {
+            drop_repeated_specialization(draft, record);
+        }
+    }
     for (size_t index = 0; index < draft->outline->function_count; index++) {
         const Function *function = &draft->outline->functions[index];
-        if (function->body && function->role <= ROLE_IMPLICIT &&
+        if ((function->body || function->record) && function->role <= ROLE_IMPLICIT &&
             !check_against_earlier(draft, function, error)) {
             return false;
+        }
+        if (function->body && function->role == ROLE_HELPER && !function->record &&
+            !token_is(draft->tokens, function->name - 1, "::") &&
+            takes_one_float(draft->tokens, function)) {
+            prefer_float_for_halves(draft, function);
         }
     }
     return true;

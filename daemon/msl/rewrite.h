@@ -8,17 +8,28 @@
 /* A kernel is renamed, so that it can be called `dot` and still call Metal's. */
 #define KERNEL_PREFIX "metald_kernel_"
 
+#define INTEGER_KEYWORDS "char short int long signed unsigned"
+#define INTEGER_NAMES                                                                              \
+    INTEGER_KEYWORDS " uchar ushort uint ulong size_t ptrdiff_t int8_t uint8_t int16_t uint16_t"   \
+                     " int32_t uint32_t int64_t uint64_t"
+
+/* The function whose type is that of an instantiation which lists its parameters. */
+#define INSTANCE_NAME "metald_instance"
+
 /* Drops the other kernels and the graphics functions, and fills in `mentioned`. */
 void rewrite_select_kernel(Draft *draft);
 
 /* Drops or refuses overloads that differ only in address space. */
 bool rewrite_overloads(Draft *draft, Error *error);
 
+/* Mends the declarations that Metal's C++14 allows and C++20 does not, and runs the next. */
+bool rewrite_dialect(Draft *draft, Error *error);
+
+/* Makes constexpr what program-scope data calls, and excuses what is constexpr in name only. */
+void rewrite_constexpr(Draft *draft);
+
 /* Literals, attributes, keywords and swizzles; refuses the types that are not supported. */
 bool rewrite_words(Draft *draft, Error *error);
-
-/* The order of a vector's arguments, and conditionals between a half and a number. */
-void rewrite_expressions(Draft *draft);
 
 /* Gives function constants their values. */
 bool rewrite_constants(Draft *draft, const PipelineRequest *request, Error *error);
@@ -29,8 +40,27 @@ bool rewrite_address_spaces(Draft *draft, Error *error);
 /* Lets the compiler list each struct's members. */
 void rewrite_records(Draft *draft);
 
+/* Keeps helpers out of line where inlining them would make the compile very slow. */
+void rewrite_inlining(Draft *draft);
+
 /* Passes each SIMD call its place in the program, and finds out whether the kernel waits. */
 bool rewrite_simd_sites(Draft *draft, Error *error);
+
+/* Orders a vector's arguments, and runs the next three. They repeat parts of the text with all its
+ * edits, so they come last. */
+void rewrite_expressions(Draft *draft);
+
+/* Masks the counts of scalar shifts, and keeps divisions from trapping. */
+void rewrite_operators(Draft *draft);
+
+/* Makes floats saturate where they become integers. */
+void rewrite_conversions(Draft *draft);
+
+/* Gives the two branches of a conditional one type. */
+void rewrite_conditionals(Draft *draft);
+
+/* Writes what precedes the runtime: macros that leave out the parts that are not needed. */
+void write_omitted_parts(const Draft *draft, Buffer *out);
 
 /* Writes what follows the source: the code that unpacks a launch and calls the kernel. */
 void write_entry(const Draft *draft, const KernelInputs *inputs, Buffer *out);

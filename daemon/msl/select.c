@@ -33,7 +33,8 @@ static void mention_what_is_reached(Draft *draft)
         if (function->role == ROLE_IMPLICIT || function == draft->kernel->function) {
             mention_words(draft, function->whole);
         }
-        reached[index] = function->role != ROLE_HELPER;
+        reached[index] = function->role != ROLE_HELPER &&
+                         !(function->role == ROLE_KERNEL && function->is_template);
     }
     for (size_t index = 0; index < outline->record_count; index++) {
         const Record *record = &outline->records[index];
@@ -70,6 +71,48 @@ static void keep_kernel(Draft *draft, const Function *function)
     }
 }
 
+/* Its parameters become the prototype of another function, from which the entry takes their types.
+ */
+static void keep_instantiation(Draft *draft, const Instantiation *instantiation)
+{
+    size_t open = instantiation->parameters;
+    draft_drop(draft, (Span){instantiation->whole.begin, open});
+    draft_insert_before(draft, open, "void " INSTANCE_NAME);
+}
+
+static void drop_unused_template_bodies(Draft *draft)
+{
+    for (size_t index = 0; index < draft->outline->function_count; index++) {
+        const Function *function = &draft->outline->functions[index];
+        if (function->role == ROLE_KERNEL && function->is_template && function->body &&
+            !names_has(&draft->mentioned, token_text(draft->tokens, function->name))) {
+            draft_replace(draft, function->body, ";");
+            draft_drop(draft, (Span){function->body + 1, function->whole.end});
+        }
+    }
+}
+
+/* A helper of the fragment functions goes with them. Other such helpers may still name it. */
+static void empty_graphics_helpers(Draft *draft)
+{
+    const Tokens *tokens = draft->tokens;
+    for (size_t position = 0; position < draft->outline->function_count; position++) {
+        const Function *function = &draft->outline->functions[position];
+        if (function->role != ROLE_HELPER || !function->body ||
+            names_has(&draft->mentioned, token_text(tokens, function->name))) {
+            continue;
+        }
+        Span body = {function->body + 1, function->whole.end - 1};
+        for (size_t index = body.begin; index < body.end; index++) {
+            if (token_is_one_of(tokens, index, "dfdx dfdy fwidth discard_fragment")) {
+                draft_replace(draft, function->body, "{ while (true) {}");
+                draft_drop(draft, body);
+                break;
+            }
+        }
+    }
+}
+
 void rewrite_select_kernel(Draft *draft)
 {
     const Outline *outline = draft->outline;
@@ -84,10 +127,17 @@ void rewrite_select_kernel(Draft *draft)
         }
     }
     for (size_t index = 0; index < outline->instantiation_count; index++) {
-        draft_drop(draft, outline->instantiations[index].whole);
+        const Instantiation *instantiation = &outline->instantiations[index];
+        if (instantiation == draft->kernel->instantiation && instantiation->parameters) {
+            keep_instantiation(draft, instantiation);
+        } else {
+            draft_drop(draft, instantiation->whole);
+        }
     }
     if (draft->kernel->instantiation) {
         mention_words(draft, draft->kernel->instantiation->target);
     }
     mention_what_is_reached(draft);
+    drop_unused_template_bodies(draft);
+    empty_graphics_helpers(draft);
 }

@@ -2,74 +2,19 @@
  * A SIMD function involves the lanes that reach it together, and on the CPU nothing but the
  * program's text says which those are. So every function that leads to one takes a Site (see
  * runtime/fiber.hpp) as a hidden first parameter, and each call and loop in it adds a link.
- * A place is the number of the token at which the call ends or the loop begins.
+ * A function object is called through with_site, since only the compiler knows whether it takes
+ * one. A place is the number of the token at which the call ends or the loop begins.
  */
+#include "daemon/msl/function_types.h"
 #include "daemon/msl/rewrite.h"
+#include "daemon/msl/simd_callers.h"
 
-/* Those of METALD_LANE_FUNCTIONS, in runtime/simd.hpp. */
-#define LANE_FUNCTIONS                                                                             \
-    "sum product min max and or xor prefix_inclusive_sum prefix_exclusive_sum "                    \
-    "prefix_inclusive_product prefix_exclusive_product shuffle broadcast shuffle_down "            \
-    "shuffle_up shuffle_xor shuffle_rotate_down shuffle_rotate_up ballot active_threads_mask "     \
-    "any all is_first broadcast_first"
+#include <stdlib.h>
+
+#define SITE_PARAMETER "const ::metald::Site &metald_here"
 
 /* Added to places in a loop's head, which runs after the body although it stands before it. */
 #define AFTER_BODY ((size_t)1 << 30)
-
-typedef struct Sites {
-    Draft *draft;
-    NameSet callers; /* the user's functions that lead to a SIMD function */
-} Sites;
-
-static bool is_simd_function(Text name)
-{
-    bool has_prefix = text_starts_with(name, "simd_") || text_starts_with(name, "quad_");
-    return has_prefix ? text_is_one_of(text_from(name, strlen("simd_")), LANE_FUNCTIONS)
-                      : text_is(name, "simdgroup_barrier");
-}
-
-/* The ( of a call that needs a site, if `index` is the name of one; else 0. */
-static size_t call_at(const Sites *sites, size_t index)
-{
-    const Tokens *tokens = sites->draft->tokens;
-    Text name = token_text(tokens, index);
-    if (!token_is_word(tokens, index) ||
-        !(is_simd_function(name) || names_has(&sites->callers, name))) {
-        return 0;
-    }
-    size_t open =
-        token_is(tokens, index + 1, "<") ? token_skip_nested(tokens, index + 1) : index + 1;
-    /* In `float total(0);` it is a variable that happens to have the name. */
-    bool is_declared = token_is_word(tokens, index - 1) &&
-                       !token_is_one_of(tokens, index - 1, "return else do template");
-    return token_is(tokens, open, "(") && !is_declared ? open : 0;
-}
-
-static size_t first_call_in(const Sites *sites, const Function *function)
-{
-    for (size_t index = function->parameters; index < function->whole.end; index++) {
-        if (!draft_is_dropped(sites->draft, index) && call_at(sites, index)) {
-            return index;
-        }
-    }
-    return 0;
-}
-
-static void find_callers(Sites *sites)
-{
-    const Outline *outline = sites->draft->outline;
-    for (bool grew = true; grew;) {
-        grew = false;
-        for (size_t index = 0; index < outline->function_count; index++) {
-            const Function *function = &outline->functions[index];
-            Text name = token_text(sites->draft->tokens, function->name);
-            if (function->role == ROLE_HELPER && !names_has(&sites->callers, name) &&
-                (is_simd_function(name) || first_call_in(sites, function))) {
-                grew |= names_add(&sites->callers, name);
-            }
-        }
-    }
-}
 
 static void add_first_argument(Draft *draft, size_t open, const char *text)
 {
@@ -97,16 +42,30 @@ static void mark_loop(Draft *draft, size_t keyword, size_t body)
     draft_insert_after(draft, body - 1, "if (metald_here.next_iteration()) {} else");
 }
 
+static void call_with_site(Draft *draft, Span callee, size_t place)
+{
+    draft_insert_before(draft, callee.begin, "::metald::with_site(metald_here.at(%zu),", place);
+    draft_insert_before(draft, callee.end, ")");
+    if (token_is(draft->tokens, callee.end - 3, "operator")) {
+        draft_replace(draft, callee.begin, "*this");
+        draft_drop(draft, (Span){callee.begin + 1, callee.end});
+    }
+}
+
 static void mark_statements(const Sites *sites, Span span, size_t place_bias)
 {
     Draft *draft = sites->draft;
     const Tokens *tokens = draft->tokens;
     size_t open_do_loops = 0;
     for (size_t index = span.begin; index < span.end; index = token_skip(tokens, index)) {
-        size_t call = call_at(sites, index);
+        size_t call = sites_call_at(sites, index);
         bool has_head =
             token_is_one_of(tokens, index, "for while") && token_is(tokens, index + 1, "(");
-        if (call) {
+        if (sites->callees && sites->callees[index]) {
+            call_with_site(draft, (Span){sites->callees[index], index},
+                           token_partner(tokens, index) + place_bias);
+        }
+        if (call && !(sites->callees && sites->callees[call])) {
             Buffer site = {0};
             buffer_printf(&site, "metald_here.at(%zu)", token_partner(tokens, call) + place_bias);
             add_first_argument(draft, call, buffer_text(&site));
@@ -132,18 +91,24 @@ static void mark_statements(const Sites *sites, Span span, size_t place_bias)
 static bool mark_function(const Sites *sites, const Function *function, Error *error)
 {
     Draft *draft = sites->draft;
-    size_t call = first_call_in(sites, function);
-    if (function->role == ROLE_HELPER &&
-        names_has(&sites->callers, token_text(draft->tokens, function->name))) {
-        add_first_argument(draft, function->parameters, "const ::metald::Site &metald_here");
+    size_t call = sites_first_call_in(sites, function);
+    bool takes_site = function->role == ROLE_HELPER
+                          ? names_has(&sites->callers, token_text(draft->tokens, function->name))
+                          : sites_is_functor_with_site(sites, function);
+    if (takes_site) {
+        add_first_argument(draft, function->parameters, SITE_PARAMETER);
+    }
+    if (takes_site && function->role == ROLE_IMPLICIT) {
+        draft_replace(draft, token_partner(draft->tokens, function->record),
+                      "using MetaldTakesSite = void; }");
     }
     if (!call || !function->body) {
         return true;
     }
-    if (function->role == ROLE_IMPLICIT) {
-        return FAIL_AT(
-            draft->tokens, call, error,
-            "a SIMD call inside an operator or constructor is not supported on this device");
+    if (function->role == ROLE_IMPLICIT && !takes_site) {
+        return FAIL_AT(draft->tokens, call, error,
+                       "a SIMD call inside a constructor, or an operator other than (), is not "
+                       "supported on this device");
     }
     if (function->role == ROLE_KERNEL) {
         draft_insert_after(draft, function->body, "const ::metald::Site metald_here = {};");
@@ -153,15 +118,45 @@ static bool mark_function(const Sites *sites, const Function *function, Error *e
     return true;
 }
 
+static void mark_lambdas_and_function_types(const Sites *sites)
+{
+    const Tokens *tokens = sites->draft->tokens;
+    for (size_t index = 1; sites->callers.count > 0 && index < tokens->end; index++) {
+        size_t open = function_type_parameters(tokens, index);
+        open = open ? open : named_lambda(tokens, index).begin;
+        if (open && names_has(&sites->callers, token_text(tokens, index))) {
+            add_first_argument(sites->draft, open, SITE_PARAMETER);
+        }
+    }
+}
+
+/* Barriers and SIMD-group matrices involve every thread, wherever they stand. */
+static bool mentions_waiting_without_site(const Draft *draft)
+{
+    static const char *const names[] = {
+        "threadgroup_barrier", "simdgroup_matrix",    "simdgroup_float8x8",
+        "simdgroup_half8x8",   "simdgroup_bfloat8x8", "simdgroup_load",
+        "simdgroup_store",     "thread_elements",     "make_filled_simdgroup_matrix",
+    };
+    for (size_t index = 0; index < COUNT_OF(names); index++) {
+        if (names_has(&draft->mentioned, text_of(names[index]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool rewrite_simd_sites(Draft *draft, Error *error)
 {
     Sites sites = {.draft = draft};
-    find_callers(&sites);
-    draft->synchronizes = names_has(&draft->mentioned, text_of("threadgroup_barrier"));
+    sites_find_callers(&sites);
+    mark_lambdas_and_function_types(&sites);
+    draft->synchronizes = mentions_waiting_without_site(draft);
     bool sound = true;
     for (size_t index = 0; sound && index < draft->outline->function_count; index++) {
         sound = mark_function(&sites, &draft->outline->functions[index], error);
     }
     table_free(&sites.callers);
+    free(sites.callees);
     return sound;
 }

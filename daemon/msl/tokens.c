@@ -195,6 +195,42 @@ size_t token_skip_nested(const Tokens *tokens, size_t index)
     return larger(token_skip(tokens, index), may_open ? token_after_angles(tokens, index) : 0);
 }
 
+bool token_may_open_angles(const Tokens *tokens, size_t index)
+{
+    if (!token_is(tokens, index, "<") || !token_is_word(tokens, index - 1)) {
+        return false;
+    }
+    bool is_spaced =
+        token_at(tokens, index)->follows_space && token_at(tokens, index + 1)->follows_space;
+    return !is_spaced ||
+           token_is_one_of(tokens, index - 1,
+                           "template static_cast reinterpret_cast const_cast as_type");
+}
+
+bool token_follows_type(const Tokens *tokens, size_t index)
+{
+    if (!token_is_one_of(tokens, index - 1, "> >>")) {
+        return token_is_word(tokens, index - 1) &&
+               !token_is_one_of(tokens, index - 1, "return else do case template");
+    }
+    for (size_t open = index - 1; open > 1 && index - open < LONGEST_TEMPLATE_ARGUMENTS &&
+                                  !token_is_one_of(tokens, open, "; ( [ { }");
+         open--) {
+        open = token_partner(tokens, open) ? token_partner(tokens, open) : open;
+        if (token_may_open_angles(tokens, open) && token_after_angles(tokens, open) == index) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool token_starts_operand(const Tokens *tokens, size_t index)
+{
+    TokenKind kind = token_at(tokens, index)->kind;
+    return kind == TOKEN_WORD || kind == TOKEN_NUMBER || kind == TOKEN_LITERAL ||
+           token_is_one_of(tokens, index, "( + - * ~ ! ++ -- ::");
+}
+
 bool token_starts_attribute(const Tokens *tokens, size_t index)
 {
     return token_is(tokens, index, "[") && token_is(tokens, index + 1, "[");

@@ -86,6 +86,15 @@ size_t token_skip_nested(const Tokens *tokens, size_t index);
 /* The token after the `>` that closes this `<`; 0 if it reads as a comparison. */
 size_t token_after_angles(const Tokens *tokens, size_t open);
 
+/* Whether a `<` may start template arguments. One with a space on either side is a comparison. */
+bool token_may_open_angles(const Tokens *tokens, size_t index);
+
+/* Whether a type ends just before this token, as with `total` in `Sum<T> total(0);`. */
+bool token_follows_type(const Tokens *tokens, size_t index);
+
+/* Whether an expression can start here, other than with braces. */
+bool token_starts_operand(const Tokens *tokens, size_t index);
+
 bool token_starts_attribute(const Tokens *tokens, size_t index);
 
 /* The token after [[...]], __attribute__(...), alignas(...) or a pragma; else `index`. */

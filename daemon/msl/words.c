@@ -1,5 +1,7 @@
 #include "daemon/msl/rewrite.h"
 
+#include "proto/directives.h"
+
 #define ASSIGNMENTS "= += -= *= /= %= &= |= ^= <<= >>="
 
 /* Metal is C++14, and these are plain names there. */
@@ -7,12 +9,12 @@
 
 #define UNSUPPORTED_TEMPLATES                                                                      \
     "texture1d texture1d_array texture2d texture2d_array texture2d_ms texture3d texturecube "      \
-    "texturecube_array texture_buffer depth2d depth2d_array depthcube simdgroup_matrix "           \
+    "texturecube_array texture_buffer depth2d depth2d_array depthcube "                            \
     "imageblock intersector tensor visible_function_table"
 
 /* The attributes among these would be ignored without a word. */
 #define UNSUPPORTED_NAMES                                                                          \
-    "simdgroup_float8x8 simdgroup_half8x8 simdgroup_bfloat8x8 raytracing ray_data object_data "    \
+    "raytracing ray_data object_data "                                                             \
     "threadgroup_imageblock ext_vector_type __ext_vector_type__ vector_size __vector_size__"
 
 static bool uses_only(Text text, const char *letters)
@@ -104,6 +106,19 @@ static bool is_unsupported(const Tokens *tokens, size_t index)
            (token_is(tokens, index, "sampler") && token_is_word(tokens, index + 1));
 }
 
+/* Here a fence orders all memory, whether or not it is marked `coherent(device)`. */
+static void drop_coherence(Draft *draft, size_t index)
+{
+    const Tokens *tokens = draft->tokens;
+    if (token_is(tokens, index + 1, "(") &&
+        token_is_one_of(tokens, index + 2, "device threadgroup system") &&
+        token_is(tokens, index + 3, ")")) {
+        draft_drop(draft, (Span){index, index + 4});
+    } else if (token_is_word(tokens, index + 1)) {
+        draft_drop(draft, (Span){index, index + 1});
+    }
+}
+
 static bool rewrite_word(Draft *draft, size_t index, Error *error)
 {
     const Tokens *tokens = draft->tokens;
@@ -120,6 +135,11 @@ static bool rewrite_word(Draft *draft, size_t index, Error *error)
         token_is(tokens, index + 3, ":")) {
         size_t end = span_find(tokens, (Span){index, tokens->end}, "; {");
         draft_drop(draft, token_is(tokens, end, ";") ? (Span){index, end} : (Span){0});
+    } else if (text_is(word, "extern") && token_is(tokens, index + 1, "\"C\"")) {
+        /* Structs gain templates here, which cannot have C's linkage. */
+        draft_replace(draft, index + 1, "\"C++\"");
+    } else if (text_is(word, "coherent")) {
+        drop_coherence(draft, index);
     } else if (text_is_one_of(word, LATER_KEYWORDS)) {
         draft_replace(draft, index, "%.*s_", TEXT_ARGS(word));
     } else if (is_swizzle_name(word)) {
@@ -144,14 +164,32 @@ static void rewrite_global_qualifier(Draft *draft, size_t index)
     }
 }
 
+/* The preprocessor expands no macro in a pragma, so a count may name one that is gone by now. */
+static bool names_only_what_is_known(const Draft *draft, Text count)
+{
+    while (count.size > 0) {
+        Text word = source_leading_word(count);
+        if (text_is_identifier(word) && !names_has(&draft->mentioned, word)) {
+            return false;
+        }
+        count = text_from(count, larger(word.size, 1));
+    }
+    return true;
+}
+
+/* Of Metal's pragmas only packing changes a result. Unrolling is a hint, passed on where it can be.
+ */
 static void rewrite_pragma(Draft *draft, size_t index)
 {
-    Text text = token_text(draft->tokens, index);
-    bool is_clang_loop = text_find(text, "clang loop") != SIZE_MAX;
-    if (is_clang_loop && text_find(text, "unroll(full)") != SIZE_MAX) {
+    Text text = text_trim(text_from(token_text(draft->tokens, index), 1));
+    text = text_trim(text_from(text, strlen("pragma")));
+    Text name = source_leading_word(text);
+    bool is_loop = text_is(name, "unroll") || text_starts_with(text, "clang loop");
+    if (is_loop && text_find(text, "unroll(full)") != SIZE_MAX) {
         draft_replace(draft, index, "#pragma unroll");
-    } else if (is_clang_loop ||
-               (text_find(text, "pack") == SIZE_MAX && text_find(text, "unroll") == SIZE_MAX)) {
+    } else if (!text_is(name, "pack") &&
+               !(text_is(name, "unroll") &&
+                 names_only_what_is_known(draft, text_from(text, name.size)))) {
         draft_drop(draft, (Span){index, index + 1});
     }
 }

@@ -63,9 +63,10 @@ def test_nvrtc_compiles_the_built_ins(nvrtc, element):
         ("x[0] = as_type<float>(short(1));", ["same size"]),
         ("double wide = 1;", ["'double' is not supported"]),
         ("typedef threadgroup float Shared; Shared tile[32];", ["'threadgroup'", "alias"]),
-        ("threadgroup float one = 1;", ["initial value"]),
+        ("if (x[0] > 0) { threadgroup float one = 1; }", ["initial value"]),
         ("int2 v = int2(3, 5) * 0.5f;", []),
-        ("simdgroup_float8x8 tile;", ["simdgroup_float8x8", "not supported"]),
+        ("simdgroup_matrix<float, 4, 4> tile;", ["8 x 8"]),
+        ("intersector<> tracer;", ["intersector", "not supported"]),
     ],
 )
 def test_an_error_shows_the_users_line_and_nothing_of_ours(compiler, line, parts):

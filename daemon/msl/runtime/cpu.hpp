@@ -5,7 +5,7 @@
 
 #include "cpu_target.hpp"
 
-#include "simd.hpp"
+#include "stdlib.hpp"
 #include "table.hpp"
 
 namespace metald {

@@ -4,6 +4,8 @@
 #include "fiber.hpp"
 
 #define METALD_LIBM(name) __builtin_##name##f
+#define METALD_OUT_OF_LINE __attribute__((noinline))
+#define METALD_UNROLL
 #define METALD_OFFSET(Struct, member) __builtin_offsetof(Struct, member)
 
 // A CPU thread runs one group at a time, so its own variables are the group's.
@@ -38,6 +40,12 @@ METALD_INLINE ushort HalfFormat::narrow_in_hardware(float value)
 #else
     return narrow_in_software(value);
 #endif
+}
+
+template <class To>
+METALD_INLINE To truncate_in_hardware(float value)
+{
+    return truncate_in_software<To>(value);
 }
 
 namespace target {
@@ -181,6 +189,16 @@ METALD_INLINE T atomic_max(T *object, T operand)
     return atomic_update(object, [=](T before) { return operand > before ? operand : before; });
 }
 
+METALD_INLINE void fence()
+{
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
+METALD_INLINE void group_fence()
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 METALD_INLINE void group_barrier()
 {
     scheduler->stop(Waiting::for_barrier);
@@ -209,6 +227,31 @@ METALD_INLINE T offered_as(ulong bits)
 METALD_INLINE void simd_barrier(const Site &site)
 {
     meet(site, 0);
+}
+
+// After every other site, so that lanes which wait here let all the others catch up.
+constexpr Site whole_simd_group = {nullptr, 0, ~0U, 0};
+
+METALD_INLINE void whole_simd_barrier()
+{
+    meet(whole_simd_group, 0);
+}
+
+// A value of each lane of the SIMD group, which can be read until this lane next waits.
+template <class T>
+struct Shared {
+    const Exchange &exchange;
+
+    METALD_INLINE T from(uint source) const
+    {
+        return exchange.lanes >> source & 1U ? offered_as<T>(exchange.values[source]) : T();
+    }
+};
+
+template <class T>
+METALD_INLINE Shared<T> share(T value)
+{
+    return {meet(whole_simd_group, value)};
 }
 
 template <class T>

@@ -3,7 +3,7 @@
 
 #include "cuda_target.hpp"
 
-#include "simd.hpp"
+#include "stdlib.hpp"
 #include "table.hpp"
 
 namespace metald {

@@ -4,6 +4,8 @@
 #include "thread.hpp"
 
 #define METALD_LIBM(name) ::name##f
+#define METALD_OUT_OF_LINE
+#define METALD_UNROLL _Pragma("unroll")
 #define METALD_THREADGROUP __shared__
 #define METALD_OFFSET(Struct, member) (unsigned long)__INTADDR__(&((Struct *)0)->member)
 
@@ -21,6 +23,19 @@ METALD_INLINE ushort HalfFormat::narrow_in_hardware(float value)
     ushort bits;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
     return bits;
+}
+
+// Only the 32-bit instructions both saturate and give 0 for NaN.
+template <class To>
+METALD_INLINE To truncate_in_hardware(float value)
+{
+    if constexpr (sizeof(To) != 4) {
+        return truncate_in_software<To>(value);
+    } else if constexpr (is_signed<To>) {
+        return __float2int_rz(value);
+    } else {
+        return __float2uint_rz(value);
+    }
 }
 
 // The hardware knows which lanes are together, so a site holds nothing.
@@ -145,6 +160,16 @@ METALD_INLINE bool atomic_compare_exchange(bool *object, bool *expected, bool de
     return *expected == wanted;
 }
 
+METALD_INLINE void fence()
+{
+    __threadfence();
+}
+
+METALD_INLINE void group_fence()
+{
+    __threadfence_block();
+}
+
 METALD_INLINE void group_barrier()
 {
     __syncthreads();
@@ -173,6 +198,28 @@ METALD_INLINE T shuffle_among(uint lanes, T value, uint source)
     using Word = typename Choose<sizeof(T) == 8, unsigned long long, uint>::type;
     return bit_cast<T>(
         Bits<sizeof(T)>(__shfl_sync(lanes, Word(bit_cast<Bits<sizeof(T)>>(value)), source)));
+}
+
+METALD_INLINE void whole_simd_barrier()
+{
+    __syncwarp();
+}
+
+// A value of each lane of the SIMD group. Every lane must read it equally often.
+template <class T>
+struct Shared {
+    T value;
+
+    METALD_INLINE T from(uint source) const
+    {
+        return shuffle_among(~0U, value, source);
+    }
+};
+
+template <class T>
+METALD_INLINE Shared<T> share(T value)
+{
+    return {value};
 }
 
 template <class T>

@@ -15,15 +15,35 @@ METALD_INLINE constexpr ulong zero_extended(T value)
 }
 
 template <Integer T>
-METALD_INLINE int leading_zeros(T value)
+METALD_INLINE constexpr int count_ones(T value)
 {
-    return target::leading_zeros(zero_extended(value)) - (64 - bit_count<T>);
+    if (!__builtin_is_constant_evaluated()) {
+        return target::count_ones(zero_extended(value));
+    }
+    int count = 0;
+    for (ulong rest = zero_extended(value); rest != 0; rest &= rest - 1) {
+        count++;
+    }
+    return count;
 }
 
 template <Integer T>
-METALD_INLINE int trailing_zeros(T value)
+METALD_INLINE constexpr int leading_zeros(T value)
 {
-    return target::count_ones(zero_extended(T((zero_extended(value) - 1) & ~zero_extended(value))));
+    if (!__builtin_is_constant_evaluated()) {
+        return target::leading_zeros(zero_extended(value)) - (64 - bit_count<T>);
+    }
+    int count = bit_count<T>;
+    for (ulong rest = zero_extended(value); rest != 0; rest >>= 1U) {
+        count--;
+    }
+    return count;
+}
+
+template <Integer T>
+METALD_INLINE constexpr int trailing_zeros(T value)
+{
+    return count_ones(T((zero_extended(value) - 1) & ~zero_extended(value)));
 }
 
 template <Integer T>
@@ -57,6 +77,20 @@ METALD_INLINE constexpr T saturating_difference(T left, T right)
     return left > Limits::max() + right ? Limits::max() : T(left - right);
 }
 
+// The sum is formed in two words, so a product that overflows may still give a result in range.
+template <Integer T>
+METALD_INLINE constexpr T saturating_multiply_add(T left, T right, T addend)
+{
+    using Limits = metald_source::metal::numeric_limits<T>;
+    const T low = T(ulong(left) * ulong(right) + ulong(addend));
+    const bool carries = zero_extended(low) < zero_extended(addend);
+    const T high = T(ulong(high_product(left, right)) + carries - (addend < 0));
+    if (high == (low < 0 ? T(-1) : T(0))) {
+        return low;
+    }
+    return high < 0 ? Limits::min() : Limits::max();
+}
+
 template <Integer T>
 METALD_INLINE constexpr T rotated(T value, T count)
 {
@@ -75,7 +109,7 @@ namespace metald_source::metal {
 
 METALD_SAME_1(clz, metald::leading_zeros(x))
 METALD_SAME_1(ctz, metald::trailing_zeros(x))
-METALD_SAME_1(popcount, metald::target::count_ones(metald::zero_extended(x)))
+METALD_SAME_1(popcount, metald::count_ones(x))
 METALD_SAME_1(reverse_bits, metald::target::reverse_bits(metald::zero_extended(x)) >>
                                 (64 - metald::bit_count<decltype(x)>))
 METALD_SAME_2(addsat, metald::saturating_sum(x, y))
@@ -86,6 +120,7 @@ METALD_SAME_2(mulhi, metald::high_product(x, y))
 METALD_SAME_2(mul24, (x * y))
 METALD_SAME_2(rotate, metald::rotated(x, y))
 METALD_SAME_3(mad24, (x * y) + z)
+METALD_SAME_3(madsat, metald::saturating_multiply_add(x, y, z))
 METALD_SAME_3(madhi, metald::high_product(x, y) + z)
 
 template <class A, class B>

@@ -1,5 +1,7 @@
 /* The macros that Metal predefines, and those of its standard library. The preprocessor reads
  * this file before the user's source. */
+#include "builtins.h"
+
 #define __METAL__ 1
 #define __METAL_VERSION__ 310
 #define __METAL_MACOS__ 1
@@ -8,6 +10,7 @@
 
 #define METAL_FUNC inline
 #define NULL nullptr
+#define assert(...) ((void)0)
 
 #define CHAR_BIT 8
 #define SCHAR_MAX 127
@@ -25,7 +28,21 @@
 #define LONG_MIN (-LONG_MAX - 1)
 #define ULONG_MAX 18446744073709551615UL
 
+#define __INT8_MAX__ SCHAR_MAX
+#define __UINT8_MAX__ UCHAR_MAX
+#define __INT16_MAX__ SHRT_MAX
+#define __UINT16_MAX__ USHRT_MAX
+#define __INT32_MAX__ INT_MAX
+#define __UINT32_MAX__ UINT_MAX
+#define __INT64_MAX__ LONG_MAX
+#define __UINT64_MAX__ ULONG_MAX
+
+#define FP_ILOGB0 INT_MIN
+#define FP_ILOGBNAN INT_MIN
+
 #define FLT_DIG 6
+#define FLT_MAX_10_EXP 38
+#define FLT_MIN_10_EXP (-37)
 #define FLT_MANT_DIG 24
 #define FLT_MAX_EXP 128
 #define FLT_MIN_EXP (-125)
@@ -38,11 +55,31 @@
 #define HUGE_VALF INFINITY
 #define NAN (metald::not_a_number())
 
+#define HALF_DIG 3
+#define HALF_MANT_DIG 11
+#define HALF_MAX_10_EXP 4
+#define HALF_MIN_10_EXP (-4)
+#define HALF_MAX_EXP 16
+#define HALF_MIN_EXP (-13)
+#define HALF_RADIX 2
 #define HALF_MAX 65504.0h
 #define HALF_MIN 0x1p-14h
 #define HALF_EPSILON 0x1p-10h
 #define MAXHALF HALF_MAX
 #define HUGE_VALH (half(INFINITY))
+
+#define BFLT_DIG 2
+#define BFLT_MANT_DIG 8
+#define BFLT_MAX_10_EXP 38
+#define BFLT_MIN_10_EXP (-37)
+#define BFLT_MAX_EXP 128
+#define BFLT_MIN_EXP (-125)
+#define BFLT_RADIX 2
+#define BFLT_MAX 0x1.fep127bf
+#define BFLT_MIN 0x1p-126bf
+#define BFLT_EPSILON 0x1p-7bf
+#define MAXBFLOAT BFLT_MAX
+#define HUGE_VALBF (bfloat(INFINITY))
 
 #define M_E_F 2.718281828459045f
 #define M_LOG2E_F 1.4426950408889634f
@@ -71,3 +108,17 @@
 #define M_2_SQRTPI_H (half(M_2_SQRTPI_F))
 #define M_SQRT2_H (half(M_SQRT2_F))
 #define M_SQRT1_2_H (half(M_SQRT1_2_F))
+
+#define M_E_BF (bfloat(M_E_F))
+#define M_LOG2E_BF (bfloat(M_LOG2E_F))
+#define M_LOG10E_BF (bfloat(M_LOG10E_F))
+#define M_LN2_BF (bfloat(M_LN2_F))
+#define M_LN10_BF (bfloat(M_LN10_F))
+#define M_PI_BF (bfloat(M_PI_F))
+#define M_PI_2_BF (bfloat(M_PI_2_F))
+#define M_PI_4_BF (bfloat(M_PI_4_F))
+#define M_1_PI_BF (bfloat(M_1_PI_F))
+#define M_2_PI_BF (bfloat(M_2_PI_F))
+#define M_2_SQRTPI_BF (bfloat(M_2_SQRTPI_F))
+#define M_SQRT2_BF (bfloat(M_SQRT2_F))
+#define M_SQRT1_2_BF (bfloat(M_SQRT1_2_F))

@@ -1,8 +1,9 @@
-// Metal's math, common, relational, geometric and matrix functions.
+// Metal's math, common and relational functions.
 // The target supplies METALD_LIBM, and the functions of `target` that C's library lacks.
 #pragma once
 
-#include "types.hpp"
+#include "constant_math.hpp"
+#include "limits.hpp"
 
 namespace metald {
 
@@ -50,7 +51,7 @@ namespace metald_source::metal {
 
 #define METALD_REAL_1(name, expression)                                                            \
     template <metald::ScalarOrVector A>                                                            \
-    METALD_INLINE auto name(A first)                                                               \
+    METALD_INLINE constexpr auto name(A first)                                                     \
     {                                                                                              \
         return metald::apply<metald::Real<A>>([](float x) { return expression; }, first);          \
     }
@@ -58,7 +59,7 @@ namespace metald_source::metal {
 #define METALD_REAL_2(name, expression)                                                            \
     template <class A, class B>                                                                    \
         requires metald::Compatible<A, B>                                                          \
-    METALD_INLINE auto name(A first, B second)                                                     \
+    METALD_INLINE constexpr auto name(A first, B second)                                           \
     {                                                                                              \
         return metald::apply<metald::Real<A, B>>([](float x, float y) { return expression; },      \
                                                  first, second);                                   \
@@ -67,7 +68,7 @@ namespace metald_source::metal {
 #define METALD_REAL_3(name, expression)                                                            \
     template <class A, class B, class C>                                                           \
         requires metald::Compatible<A, B, C>                                                       \
-    METALD_INLINE auto name(A first, B second, C third)                                            \
+    METALD_INLINE constexpr auto name(A first, B second, C third)                                  \
     {                                                                                              \
         return metald::apply<metald::Real<A, B, C>>(                                               \
             [](float x, float y, float z) { return expression; }, first, second, third);           \
@@ -101,12 +102,15 @@ namespace metald_source::metal {
 
 #define METALD_TEST(name, expression)                                                              \
     template <metald::ScalarOrVector A>                                                            \
-    METALD_INLINE auto name(A first)                                                               \
+    METALD_INLINE constexpr auto name(A first)                                                     \
     {                                                                                              \
         return metald::apply<metald::Real<A>, bool>([](auto x) { return expression; }, first);     \
     }
 
 #define METALD_LIBM_1(name) METALD_REAL_1(name, METALD_LIBM(name)(x))
+#define METALD_EITHER(in_constants, at_run_time)                                                   \
+    (__builtin_is_constant_evaluated() ? float(metald::constant::in_constants) : (at_run_time))
+#define METALD_CONSTANT_1(name) METALD_REAL_1(name, METALD_EITHER(name(x), METALD_LIBM(name)(x)))
 #define METALD_LIBM_2(name) METALD_REAL_2(name, METALD_LIBM(name)(x, y))
 
 METALD_SAME_1(abs, metald::magnitude(x))
@@ -117,46 +121,45 @@ METALD_SAME_3(max3, max(max(x, y), z))
 METALD_SAME_3(median3, max(min(x, y), min(max(x, y), z)))
 METALD_SAME_3(clamp, min(max(x, y), z))
 
-METALD_LIBM_1(acos)
+METALD_CONSTANT_1(acos)
 METALD_LIBM_1(acosh)
-METALD_LIBM_1(asin)
+METALD_CONSTANT_1(asin)
 METALD_LIBM_1(asinh)
-METALD_LIBM_1(atan)
+METALD_CONSTANT_1(atan)
 METALD_LIBM_1(atanh)
-METALD_LIBM_1(ceil)
-METALD_LIBM_1(cos)
+METALD_CONSTANT_1(ceil)
+METALD_CONSTANT_1(cos)
 METALD_LIBM_1(cosh)
-METALD_LIBM_1(exp)
-METALD_LIBM_1(exp2)
-METALD_LIBM_1(fabs)
-METALD_LIBM_1(floor)
-METALD_LIBM_1(log)
-METALD_LIBM_1(log10)
-METALD_LIBM_1(log2)
+METALD_CONSTANT_1(exp)
+METALD_CONSTANT_1(exp2)
+METALD_CONSTANT_1(floor)
+METALD_CONSTANT_1(log)
+METALD_CONSTANT_1(log10)
+METALD_CONSTANT_1(log2)
 METALD_LIBM_1(rint)
-METALD_LIBM_1(round)
-METALD_LIBM_1(sin)
+METALD_CONSTANT_1(round)
+METALD_CONSTANT_1(sin)
 METALD_LIBM_1(sinh)
-METALD_LIBM_1(sqrt)
-METALD_LIBM_1(tan)
+METALD_CONSTANT_1(sqrt)
+METALD_CONSTANT_1(tan)
 METALD_LIBM_1(tanh)
-METALD_LIBM_1(trunc)
+METALD_CONSTANT_1(trunc)
 METALD_LIBM_2(atan2)
 METALD_LIBM_2(copysign)
 METALD_LIBM_2(fdim)
 METALD_LIBM_2(fmod)
-METALD_LIBM_2(pow)
 
 METALD_REAL_1(cospi, metald::target::cospi(x))
 METALD_REAL_1(sinpi, metald::target::sinpi(x))
 METALD_REAL_1(tanpi, metald::target::sinpi(x) / metald::target::cospi(x))
-METALD_REAL_1(exp10, metald::target::exp10(x))
-METALD_REAL_1(rsqrt, metald::target::rsqrt(x))
+METALD_REAL_1(exp10, METALD_EITHER(pow(10, x), metald::target::exp10(x)))
+METALD_REAL_1(fabs, metald::magnitude(x))
+METALD_REAL_1(rsqrt, METALD_EITHER(pow(x, -0.5), metald::target::rsqrt(x)))
 METALD_REAL_1(saturate, clamp(x, 0.0F, 1.0F))
-METALD_REAL_1(sign, x > 0 ? 1.0F : x < 0 ? -1.0F : x == 0 ? x : 0.0F)
 METALD_REAL_2(divide, x / y)
 METALD_REAL_2(fmax, max(x, y))
 METALD_REAL_2(fmin, min(x, y))
+METALD_REAL_2(pow, METALD_EITHER(pow(x, y), METALD_LIBM(pow)(x, y)))
 METALD_REAL_2(powr, x < 0 ? metald::not_a_number() : pow(x, y))
 METALD_REAL_2(step, y < x ? 0.0F : 1.0F)
 METALD_REAL_3(fma, METALD_LIBM(fma)(x, y, z))
@@ -183,6 +186,51 @@ template <class A, class B>
 METALD_INLINE auto isordered(A first, B second)
 {
     return !isunordered(first, second);
+}
+
+// Not for integers, for which generated sources bring their own.
+template <metald::ScalarOrVector T>
+    requires metald::Floating<metald::ElementOf<T>>
+METALD_INLINE constexpr auto sign(T value)
+{
+    return metald::apply<metald::Real<T>>(
+        [](float x) { return x > 0    ? 1.0F
+                             : x < 0  ? -1.0F
+                             : x == 0 ? x
+                                      : 0.0F; }, value);
+}
+
+// In steps of the operands' own type.
+template <class A, class B>
+    requires metald::Compatible<A, B>
+METALD_INLINE constexpr auto nextafter(A from, B toward)
+{
+    return metald::apply<metald::Real<A, B>>(
+        [](auto x, auto y) {
+            using Element = decltype(x);
+            using Word = metald::Bits<sizeof(Element)>;
+            if (isnan(x) || isnan(y) || x == y) {
+                return isnan(x) ? x : y;
+            }
+            if (x == 0) {
+                return y < 0 ? -as_type<Element>(Word(1)) : as_type<Element>(Word(1));
+            }
+            return as_type<Element>(Word(as_type<Word>(x) + ((x < y) == (x > 0) ? 1 : -1)));
+        },
+        from, toward);
+}
+
+template <metald::ScalarOrVector T>
+METALD_INLINE auto ilogb(T value)
+{
+    using Limits = numeric_limits<int>;
+    return metald::apply<metald::Real<T>, int>(
+        [](float x) {
+            int exponent = 0;
+            METALD_LIBM(frexp)(x, &exponent);
+            return isinf(x) ? Limits::max() : x == 0 || isnan(x) ? Limits::min() : exponent - 1;
+        },
+        value);
 }
 
 // Never 1, even for a tiny negative number.
@@ -270,111 +318,6 @@ template <metald::ScalarOrVector T>
 METALD_INLINE constexpr bool any(T value)
 {
     return metald::fold_lanes(value, [](bool left, bool right) { return left || right; });
-}
-
-template <class A, class B>
-    requires metald::VectorOperands<A, B>
-METALD_INLINE constexpr auto dot(A first, B second)
-{
-    return metald::fold_lanes(first * second, [](auto sum, auto term) { return sum + term; });
-}
-
-template <metald::AnyVector T>
-METALD_INLINE auto length_squared(T vector)
-{
-    return dot(vector, vector);
-}
-
-// In float, where the squares of a half vector cannot overflow.
-template <metald::AnyVector T>
-METALD_INLINE auto length(T vector)
-{
-    return metald::ElementOf<T>(sqrt(length_squared(metald::Like<float, T>(vector))));
-}
-
-template <metald::AnyVector T>
-METALD_INLINE auto normalize(T vector)
-{
-    metald::Like<float, T> wide(vector);
-    return metald::Common<T>(wide * rsqrt(length_squared(wide)));
-}
-
-template <class A, class B>
-    requires metald::VectorOperands<A, B>
-METALD_INLINE auto distance(A first, B second)
-{
-    return length(first - second);
-}
-
-template <class A, class B>
-    requires metald::VectorOperands<A, B>
-METALD_INLINE auto distance_squared(A first, B second)
-{
-    return length_squared(first - second);
-}
-
-template <class T, bool A, bool B>
-METALD_INLINE constexpr vec<T, 3> cross(metald::Vector<T, 3, A> left, metald::Vector<T, 3, B> right)
-{
-    return {left.y * right.z - left.z * right.y, left.z * right.x - left.x * right.z,
-            left.x * right.y - left.y * right.x};
-}
-
-template <metald::AnyVector T>
-METALD_INLINE auto reflect(T incident, metald::Common<T> normal)
-{
-    return incident - 2 * dot(normal, incident) * normal;
-}
-
-template <metald::AnyVector T>
-METALD_INLINE auto refract(T incident, metald::Common<T> normal, metald::ElementOf<T> ratio)
-{
-    auto cosine = dot(normal, incident);
-    auto remainder = 1 - ratio * ratio * (1 - cosine * cosine);
-    return remainder < 0 ? metald::Common<T>(0)
-                         : ratio * incident - (ratio * cosine + sqrt(remainder)) * normal;
-}
-
-template <metald::AnyVector T>
-METALD_INLINE auto faceforward(T normal, metald::Common<T> incident, metald::Common<T> reference)
-{
-    return dot(reference, incident) < 0 ? +normal : -normal;
-}
-
-template <class T, int Columns, int Rows>
-METALD_INLINE constexpr auto transpose(metald::Matrix<T, Columns, Rows> source)
-{
-    return matrix<T, Rows, Columns>::generate([&](int row) {
-        return vec<T, Columns>::generate([&](int column) { return source[column].lane(row); });
-    });
-}
-
-// By expansion along the first row.
-template <class T, int N>
-METALD_INLINE constexpr T determinant(metald::Matrix<T, N, N> source)
-{
-    if constexpr (N == 2) {
-        return source[0].x * source[1].y - source[1].x * source[0].y;
-    } else {
-        T sum = 0;
-        for (int skipped = 0; skipped < N; skipped++) {
-            auto minor = matrix<T, N - 1>::generate([&](int column) {
-                return vec<T, N - 1>::generate(
-                    [&](int row) { return source[column + (column >= skipped)].lane(row + 1); });
-            });
-            sum += (skipped % 2 ? -1 : 1) * source[skipped].x * determinant(minor);
-        }
-        return sum;
-    }
-}
-
-// The precise functions are within the error bounds of the fast ones, so they serve as both.
-namespace fast {
-using namespace metal;
-}
-
-namespace precise {
-using namespace metal;
 }
 
 } // namespace metald_source::metal

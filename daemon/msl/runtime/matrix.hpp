@@ -3,10 +3,15 @@
 
 #include "operators.hpp"
 
+// As a base, it lets a call with such an argument find Metal's functions without `metal::`.
+namespace metald_source::metal {
+struct MetaldLibraryType {};
+} // namespace metald_source::metal
+
 namespace metald {
 
 template <class T, int Columns, int Rows = Columns>
-struct Matrix {
+struct Matrix : metald_source::metal::MetaldLibraryType {
     using Column = Vector<T, Rows>;
     Column columns[Columns];
 

@@ -60,15 +60,52 @@ struct BrainFormat {
     }
 };
 
+// A user's type that converts to a number, but has no conversion of its own to Target.
+template <class T, class Target>
+concept ConvertsToNumber = __is_class(T) && !Scalar<T> && requires(T value) { float(value); } &&
+                           !requires(T value) { value.operator Target(); };
+
+// The members for volatile values are templates, so that the type stays trivially copyable.
 template <class Format>
 struct Narrow {
     ushort bits;
 
     Narrow() = default;
 
+    // A half and a bfloat do not convert to each other unasked.
     template <Scalar T>
-    METALD_INLINE constexpr Narrow(T value) : bits(Format::narrow(float(value)))
+        requires(!is_same<T, Narrow>)
+    METALD_INLINE constexpr explicit(NarrowFloat<T>) Narrow(T value)
+        : bits(Format::narrow(float(value)))
     {
+    }
+
+    template <ConvertsToNumber<Narrow> T>
+    METALD_INLINE constexpr explicit Narrow(T value) : Narrow(float(value))
+    {
+    }
+
+    template <class T>
+        requires is_same<T, volatile Narrow> || is_same<T, const volatile Narrow>
+    METALD_INLINE Narrow(T &other) : bits(other.bits)
+    {
+    }
+
+    template <ConvertsToNumber<Narrow> T>
+    METALD_INLINE constexpr Narrow &operator=(T value)
+    {
+        return *this = Narrow(value);
+    }
+
+    template <class = void>
+    METALD_INLINE void operator=(Narrow value) volatile
+    {
+        bits = value.bits;
+    }
+
+    METALD_INLINE operator float() const volatile
+    {
+        return Format::widen(bits);
     }
 
     METALD_INLINE constexpr operator float() const
@@ -114,10 +151,11 @@ concept NarrowOperands = Scalar<A> && Scalar<B> && (NarrowFloat<A> || NarrowFloa
         return Result(float(Result(left)) symbol float(Result(right)));                            \
     }                                                                                              \
     template <class A, class B>                                                                    \
-        requires NarrowOperands<A, B>                                                              \
+        requires NarrowOperands<Unqualified<A>, B>                                                 \
     METALD_INLINE constexpr A &operator symbol##=(A & left, B right)                               \
     {                                                                                              \
-        return left = convert<A>(left symbol right);                                               \
+        left = convert<Unqualified<A>>(left symbol right);                                         \
+        return left;                                                                               \
     }
 
 METALD_NARROW_OPERATOR(+)
@@ -140,18 +178,5 @@ METALD_NARROW_COMPARISON(<)
 METALD_NARROW_COMPARISON(<=)
 METALD_NARROW_COMPARISON(>)
 METALD_NARROW_COMPARISON(>=)
-
-// One branch of a conditional whose other branch is a literal of type Number.
-template <class Number, class T>
-METALD_INLINE constexpr auto beside(T value)
-{
-    if constexpr (NarrowFloat<T> && !is_same<T, Number>) {
-        return float(value);
-    } else if constexpr (NarrowFloat<Number> && Integer<T>) {
-        return Number(value);
-    } else {
-        return value;
-    }
-}
 
 } // namespace metald

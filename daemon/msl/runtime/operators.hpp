@@ -36,11 +36,12 @@ METALD_INLINE constexpr int shift_count(T count)
         return apply<Common<A, B>>(                                                                \
             [](auto left, auto right) { return left symbol(right_operand); }, first, second);      \
     }                                                                                              \
-    template <AnyVector A, class B>                                                                \
-        requires Compatible<A, B>                                                                  \
+    template <class A, class B>                                                                    \
+        requires AnyVector<Unqualified<A>> && Compatible<Unqualified<A>, B>                        \
     METALD_INLINE constexpr A &operator symbol##=(A & first, B second)                             \
     {                                                                                              \
-        return first = first symbol second;                                                        \
+        first = first symbol second;                                                               \
+        return first;                                                                              \
     }
 
 METALD_VECTOR_OPERATOR(+, right)

@@ -7,6 +7,8 @@
 #include "atomic.hpp"
 #include "integer.hpp"
 
+#ifndef METALD_OMIT_SIMD
+
 namespace metald {
 
 // `function` on each component of a scalar or vector, in order.
@@ -24,6 +26,18 @@ METALD_INLINE auto shuffle_within(const Site &site, T value, int source)
     uint lane = uint(source) < Width ? own - own % Width + uint(source) : own;
     return each_component(value,
                           [&](auto component) { return target::shuffle(site, component, lane); });
+}
+
+// Within each run of `modulo` lanes, those whose source lies beyond the end read `filling` from
+// the other end. Sources are taken once each, so each lane can pick what it offers.
+template <class T>
+METALD_INLINE auto shuffle_and_fill(const Site &site, T value, T filling, int delta, uint modulo)
+{
+    uint own = target::lane();
+    uint place = own & (modulo - 1);
+    bool is_read_across = uint(int(place) - delta) >= modulo;
+    return shuffle_within<simd_width>(site, is_read_across ? filling : value,
+                                      int(own - place + ((place + uint(delta)) & (modulo - 1))));
 }
 
 template <uint Width>
@@ -65,6 +79,29 @@ METALD_INLINE auto scan_within(const Site &site, T value, auto combine, int iden
     return each_component(value, [&](auto component) {
         return target::fold(site, component, combine, decltype(component)(identity), lanes);
     });
+}
+
+template <class Functor>
+struct FunctorAtSite {
+    const Site &site;
+    Functor &functor;
+
+    template <class... Arguments>
+    METALD_INLINE decltype(auto) operator()(Arguments &&...arguments) const
+    {
+        return functor(site, static_cast<Arguments &&>(arguments)...);
+    }
+};
+
+// The rewriter marks the function objects that take a site, and calls all of them through this.
+template <class Functor>
+METALD_INLINE decltype(auto) with_site(const Site &site, Functor &&functor)
+{
+    if constexpr (requires { typename Plain<Functor>::MetaldTakesSite; }) {
+        return FunctorAtSite<typename Unreference<Functor>::type>{site, functor};
+    } else {
+        return static_cast<Functor &&>(functor);
+    }
 }
 
 template <class Bits, uint Width>
@@ -127,6 +164,15 @@ using quad_vote = metald::Vote<ushort, 4>;
         return metald::shuffle_within<width>(site, value, source);                                 \
     }
 
+#define METALD_FILL(name, width, direction)                                                        \
+    template <metald::ScalarOrVector T>                                                            \
+    METALD_INLINE auto name(const metald::Site &site, T value,                                     \
+                            typename metald::Identity<T>::type filling, ushort delta,              \
+                            ushort modulo = (width))                                               \
+    {                                                                                              \
+        return metald::shuffle_and_fill(site, value, filling, (direction) * delta, modulo);        \
+    }
+
 #define METALD_LANE_FUNCTIONS(prefix, width)                                                       \
     METALD_REDUCTION(prefix##_sum, width, left + right)                                            \
     METALD_REDUCTION(prefix##_product, width, (left * right))                                      \
@@ -146,6 +192,12 @@ using quad_vote = metald::Vote<ushort, 4>;
     METALD_SHUFFLE(prefix##_shuffle_xor, width, own ^ operand)                                     \
     METALD_SHUFFLE(prefix##_shuffle_rotate_down, width, int(uint(own + operand) % (width)))        \
     METALD_SHUFFLE(prefix##_shuffle_rotate_up, width, int(uint(own - operand) % (width)))          \
+    METALD_FILL(prefix##_shuffle_and_fill_down, width, 1)                                          \
+    METALD_FILL(prefix##_shuffle_and_fill_up, width, -1)                                           \
+    METALD_INLINE bool prefix##_is_helper_thread()                                                 \
+    {                                                                                              \
+        return false;                                                                              \
+    }                                                                                              \
     METALD_INLINE prefix##_vote prefix##_ballot(const metald::Site &site, bool vote)               \
     {                                                                                              \
         return prefix##_vote(metald::ballot_within<width>(site, vote));                            \
@@ -176,9 +228,18 @@ using quad_vote = metald::Vote<ushort, 4>;
 METALD_LANE_FUNCTIONS(simd, metald::simd_width)
 METALD_LANE_FUNCTIONS(quad, 4)
 
+// For __metal_get_thread_index_in_simdgroup. On the CPU only a kernel that waits has lanes, and
+// the site makes it one.
+METALD_INLINE ushort simd_metald_lane(const metald::Site & /*site*/)
+{
+    return ushort(metald::target::lane());
+}
+
 METALD_INLINE void simdgroup_barrier(const metald::Site &site, mem_flags /*unused*/)
 {
     metald::target::simd_barrier(site);
 }
 
 } // namespace metald_source::metal
+
+#endif

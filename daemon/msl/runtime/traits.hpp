@@ -43,6 +43,9 @@ struct Identity {
     using type = T;
 };
 
+template <class T>
+using Same = T;
+
 template <class A, class B>
 constexpr bool is_same = false;
 template <class T>
@@ -70,6 +73,17 @@ template <class T>
 struct Unqualify<const volatile T> : Identity<T> {};
 template <class T>
 using Unqualified = typename Unqualify<T>::type;
+
+template <class T>
+struct Unreference : Identity<T> {};
+
+template <class T>
+struct Unreference<T &> : Identity<T> {};
+
+template <class T>
+struct Unreference<T &&> : Identity<T> {};
+template <class T>
+using Plain = Unqualified<typename Unreference<T>::type>;
 
 template <class T>
 constexpr bool is_const = is_same<T, const T>;
@@ -126,20 +140,30 @@ template <class T, ulong N>
 constexpr bool is_packable<T[N]> = is_packable<T>;
 
 // Metal's conversion from float: it saturates and NaN gives 0, where C++ leaves both undefined.
+template <class To>
+METALD_INLINE constexpr To truncate_in_software(float value)
+{
+    constexpr To highest = To(Bits<sizeof(To)>(~0UL) >> (is_signed<To> ? 1 : 0));
+    constexpr To lowest = To(~highest);
+    // With masks rather than branches, which g++ would not merge again when it vectorises.
+    using Wide = decltype(+To());
+    const auto is_inside = uint(value > float(lowest)) & uint(value < float(highest));
+    const Wide inside = Wide(bit_cast<float>(bit_cast<uint>(value) & (0U - is_inside)));
+    const Wide above = Wide(0) - Wide(value >= float(highest));
+    const Wide below = Wide(0) - Wide(value <= float(lowest));
+    return To(inside | (above & Wide(highest)) | (below & Wide(lowest)));
+}
+
+// The target supplies it.
+template <class To>
+METALD_INLINE To truncate_in_hardware(float value);
+
 template <class To, class From>
 METALD_INLINE constexpr To convert(From value)
 {
     if constexpr (Floating<From> && Integer<To> && !is_same<To, bool>) {
-        constexpr To highest = To(Bits<sizeof(To)>(~0UL) >> (is_signed<To> ? 1 : 0));
-        constexpr To lowest = To(~highest);
-        float real = value;
-        if (real >= float(highest)) {
-            return highest;
-        }
-        if (real <= float(lowest)) {
-            return lowest;
-        }
-        return real == real ? To(real) : To(0);
+        return __builtin_is_constant_evaluated() ? truncate_in_software<To>(value)
+                                                 : truncate_in_hardware<To>(value);
     } else {
         return To(value);
     }

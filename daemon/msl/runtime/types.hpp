@@ -57,11 +57,50 @@ struct Array {
         return elements + N;
     }
 
+    METALD_INLINE constexpr T &front()
+    {
+        return elements[0];
+    }
+
+    METALD_INLINE constexpr const T &front() const
+    {
+        return elements[0];
+    }
+
+    METALD_INLINE constexpr T &back()
+    {
+        return elements[N - 1];
+    }
+
+    METALD_INLINE constexpr const T &back() const
+    {
+        return elements[N - 1];
+    }
+
     static constexpr ulong size()
     {
         return N;
     }
+
+    static constexpr ulong max_size()
+    {
+        return N;
+    }
+
+    static constexpr bool empty()
+    {
+        return N == 0;
+    }
 };
+
+template <class T, ulong N>
+METALD_INLINE constexpr void fill_range(T (&items)[N], ulong first, ulong last,
+                                        const typename Identity<T>::type &value)
+{
+    for (ulong index = first; index <= last; index++) {
+        items[index] = value;
+    }
+}
 
 } // namespace metald
 
@@ -139,7 +178,9 @@ METALD_INLINE constexpr To as_type(From value)
 
 namespace metal {
 
-using metald_source::as_type;
+using metald_source::as_type, metald_source::bfloat, metald_source::half, metald_source::uchar,
+    metald_source::uint, metald_source::ulong, metald_source::ushort, metald_source::size_t,
+    metald_source::ptrdiff_t;
 
 template <class T, int N>
 using vec = metald::Vector<T, N>;
@@ -152,11 +193,35 @@ using array = metald::Array<T, N>;
 
 template <class T, T Value>
 struct integral_constant {
+    using value_type = T;
+    using type = integral_constant;
     static constexpr T value = Value;
+
+    constexpr operator T() const
+    {
+        return Value;
+    }
+
+    constexpr T operator()() const
+    {
+        return Value;
+    }
 };
 
-using true_type = integral_constant<bool, true>;
-using false_type = integral_constant<bool, false>;
+template <bool Value>
+using bool_constant = integral_constant<bool, Value>;
+using true_type = bool_constant<true>;
+using false_type = bool_constant<false>;
+
+// A promise that every thread has the same value, of which no use is made.
+template <class T>
+using uniform = T;
+
+template <class T>
+METALD_INLINE constexpr T make_uniform(T value)
+{
+    return value;
+}
 
 template <bool Condition, class T = void>
 struct enable_if {};
@@ -176,71 +241,6 @@ constexpr bool is_same_v = metald::is_same<A, B>;
 
 template <class A, class B>
 struct is_same : integral_constant<bool, is_same_v<A, B>> {};
-
-template <class T>
-struct numeric_limits;
-
-template <metald::Integer T>
-struct numeric_limits<T> {
-    static constexpr bool is_integer = true;
-    static constexpr bool is_signed = metald::is_signed<T>;
-    static constexpr bool has_infinity = false;
-    static constexpr int digits = metald::is_same<T, bool> ? 1 : sizeof(T) * 8 - is_signed;
-
-    static constexpr T max()
-    {
-        return T(~0UL >> (64 - digits));
-    }
-
-    static constexpr T min()
-    {
-        return is_signed ? T(~0UL << (digits % 64)) : T(0);
-    }
-
-    static constexpr T lowest()
-    {
-        return min();
-    }
-};
-
-template <metald::Floating T>
-struct numeric_limits<T> {
-    static constexpr bool is_integer = false;
-    static constexpr bool is_signed = true;
-    static constexpr bool has_infinity = true;
-    static constexpr int digits = is_same_v<T, float> ? 24 : is_same_v<T, half> ? 11 : 8;
-
-    static constexpr T infinity()
-    {
-        return metald::infinity();
-    }
-
-    static constexpr T quiet_NaN()
-    {
-        return metald::not_a_number();
-    }
-
-    static constexpr T max()
-    {
-        return as_type<T>(
-            metald::Bits<sizeof(T)>(as_type<metald::Bits<sizeof(T)>>(infinity()) - 1));
-    }
-
-    static constexpr T min()
-    {
-        return is_same_v<T, half> ? 0x1p-14F : 0x1p-126F;
-    }
-
-    static constexpr T lowest()
-    {
-        return -max();
-    }
-
-    static constexpr T epsilon()
-    {
-        return 1.0F / float(1U << (digits - 1));
-    }
-};
 
 } // namespace metal
 

@@ -199,6 +199,23 @@ struct alignas(Packed ? sizeof(T) : sizeof(Lanes<T, N, Packed>)) Vector : Lanes<
     {
     }
 
+    // These two are templates, so that the type stays trivially copyable.
+    template <class Other>
+        requires is_one_of<Other, volatile Vector, const volatile Vector>
+    METALD_INLINE Vector(Other &other)
+        : Vector(generate(
+              [&](int index) { return T(reinterpret_cast<const volatile T *>(&other)[index]); }))
+    {
+    }
+
+    template <class = void>
+    METALD_INLINE void operator=(Vector value) volatile
+    {
+        for (int index = 0; index < N; index++) {
+            reinterpret_cast<volatile T *>(this)[index] = value.lane(index);
+        }
+    }
+
     struct Listed {
         T value;
 
