@@ -57,12 +57,30 @@ static void cast_branch(Draft *draft, Span branch, const Buffer *own, const Buff
     draft_insert_before(draft, branch.end, ")");
 }
 
-static void balance(Draft *draft, size_t mark)
+/* No reference can bind to a bit field or to a member of a packed struct, and none is a half. */
+static void find_unbindable_members(const Draft *draft, NameSet *names)
+{
+    for (size_t position = 0; position < draft->outline->record_count; position++) {
+        const Record *record = &draft->outline->records[position];
+        for (size_t index = 0; index < record->member_count; index++) {
+            size_t member = record->members[index];
+            if (record->is_packed || token_is(draft->tokens, member + 1, ":")) {
+                names_add(names, token_text(draft->tokens, member));
+            }
+        }
+    }
+}
+
+static void balance(Draft *draft, size_t mark, const NameSet *unbindable)
 {
     const Tokens *tokens = draft->tokens;
     Span first = branch_from(tokens, mark + 1);
     Span second = token_is(tokens, first.end, ":") ? branch_from(tokens, first.end + 1) : (Span){0};
     if (second.end == 0 || (is_plain_number(draft, first) && is_plain_number(draft, second))) {
+        return;
+    }
+    if (names_has(unbindable, token_text(tokens, first.end - 1)) &&
+        names_has(unbindable, token_text(tokens, second.end - 1))) {
         return;
     }
     Buffer first_text = {0};
@@ -77,21 +95,21 @@ static void balance(Draft *draft, size_t mark)
     buffer_free(&second_text);
 }
 
-static void balance_span(Draft *draft, Span span)
+static void balance_span(Draft *draft, Span span, const NameSet *unbindable)
 {
     const Tokens *tokens = draft->tokens;
     size_t *marks = NULL;
     size_t count = 0;
     for (size_t index = span.begin; index < span.end; index = skip_operand_part(tokens, index)) {
         if (token_partner(tokens, index) > index) {
-            balance_span(draft, (Span){index + 1, token_partner(tokens, index)});
+            balance_span(draft, (Span){index + 1, token_partner(tokens, index)}, unbindable);
         } else if (token_is(tokens, index, "?") && !draft_is_dropped(draft, index)) {
             *APPEND(marks, count) = index;
         }
     }
     /* From the inside out, since a branch's text must be complete before it is repeated. */
     while (count > 0) {
-        balance(draft, marks[--count]);
+        balance(draft, marks[--count], unbindable);
     }
     free(marks);
 }
@@ -116,10 +134,13 @@ void rewrite_conditionals(Draft *draft)
     if (!mentions_mixable_types(draft)) {
         return;
     }
+    NameSet unbindable = {0};
+    find_unbindable_members(draft, &unbindable);
     for (size_t index = 0; index < outline->function_count; index++) {
-        balance_span(draft, function_code(draft->tokens, &outline->functions[index]));
+        balance_span(draft, function_code(draft->tokens, &outline->functions[index]), &unbindable);
     }
     for (size_t index = 0; index < outline->variable_count; index++) {
-        balance_span(draft, outline->variables[index].declarator);
+        balance_span(draft, outline->variables[index].declarator, &unbindable);
     }
+    table_free(&unbindable);
 }

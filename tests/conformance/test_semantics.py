@@ -106,6 +106,11 @@ def test_a_conditional_takes_the_wider_float(client):
     assert_same(out, np.float32(expected).T)
 
 
+def test_forms_that_only_look_like_those_keep_their_meaning(client):
+    out = client.run("look_alikes", [3, zeros(7)], source=SOURCE, threads=1)["out"]
+    assert out.tolist() == [1, 9, 6, 13, 1, 3, -2]
+
+
 @pytest.mark.parametrize(
     "text",
     ["static double unused() { return 1; }", "struct S { double d; };", "constant float x = 1.0L;"],

@@ -95,6 +95,17 @@ struct Matrix : metald_source::metal::MetaldLibraryType {
         return generate([&](int column) { return columns[column] * factor; });
     }
 
+    template <Scalar U>
+    METALD_INLINE constexpr Matrix operator/(U divisor) const
+    {
+        return generate([&](int column) { return columns[column] / divisor; });
+    }
+
+    friend METALD_INLINE constexpr Matrix operator-(Matrix matrix)
+    {
+        return generate([&](int column) { return -matrix[column]; });
+    }
+
     template <bool Packed>
     METALD_INLINE constexpr Column operator*(Vector<T, Columns, Packed> vector) const
     {

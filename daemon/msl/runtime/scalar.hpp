@@ -100,12 +100,6 @@ METALD_INLINE constexpr float operator/(A first, B second)
     return first / float(unguarded(second));
 }
 
-template <Guarded B>
-METALD_INLINE constexpr float &operator/=(float &first, B second)
-{
-    return first = first / second;
-}
-
 template <class To, class From>
 METALD_INLINE constexpr auto convert_if_floating(From value)
 {
@@ -199,8 +193,8 @@ constexpr auto type_of_branch()
         return Identity<Common<A>>();
     } else if constexpr (Integer<A> && is_address<B>) {
         return Identity<B>();
-    } else if constexpr (Scalar<A> && !(is_same<Own, A &> && is_same<Other, A &>)) {
-        return Identity<A>();
+    } else if constexpr (Scalar<A>) {
+        return Choose<is_same<Own, A &> && is_same<Other, A &>, A &, A>();
     } else {
         return Identity<Own>();
     }

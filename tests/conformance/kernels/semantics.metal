@@ -137,3 +137,35 @@ kernel void conditionals(device const half *halves, device const float *floats, 
     out[4] = first;
     out[5] = maybe != nullptr;
 }
+
+struct Fields {
+    uint low : 4, high : 12;
+};
+
+static void store(device float *target, float value)
+{
+    *target = value;
+}
+
+template <int Count>
+struct Sized {
+    static constexpr constant int count = Count;
+};
+
+// Forms that look like those above, and must keep their meaning.
+kernel void look_alikes(constant int &three, device float *out)
+{
+    enum { one = 1, two = one << one };
+    const Fields fields = {5, 9};
+    const float2x2 matrix(6);
+    float rows[1][2] = {{1, 2}};
+    thread float (*row)[2] = rows;
+    const bool is_set = 0.5f;
+    three > 0 ? store(out, 1) : store(out, 2);
+    out[1] = three > 0 ? fields.high : fields.low;
+    out[2] = Sized<8 / two>::count + Sized<(8 >> two)>::count;
+    out[3] = sizeof(int) * three + (int)sizeof(half) / two;
+    out[4] = one < three && three > 4 >> one;
+    out[5] = (*row)[1] + is_set;
+    out[6] = (-matrix / three)[1][1];
+}
