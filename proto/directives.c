@@ -119,8 +119,8 @@ bool source_is_standard_header(Text name)
     if (text_starts_with(name, "metal_")) {
         return text_is_identifier(name);
     }
-    return text_is_one_of(name,
-                          "simd/simd.h simd/vector_types.h simd/matrix_types.h simd/packed.h");
+    return text_is_one_of(name, "simd/simd.h simd/vector_types.h simd/matrix_types.h simd/packed.h "
+                                "MetalPerformancePrimitives/MetalPerformancePrimitives.h");
 }
 
 bool source_is_compiled(Text source)

@@ -103,6 +103,7 @@ static bool is_unsupported(const Tokens *tokens, size_t index)
         return true;
     }
     return token_is_one_of(tokens, index, UNSUPPORTED_NAMES) ||
+           (token_is(tokens, index, "mpp") && token_is(tokens, index + 1, "::")) ||
            (token_is(tokens, index, "sampler") && token_is_word(tokens, index + 1));
 }
 

@@ -95,3 +95,10 @@ def test_fences_order_plain_memory(translated):
 def test_what_cannot_be_translated_faithfully_is_refused(cpu, text, part):
     with refused("compile_error", "source:1: error: ", part):
         cpu.call("compile", source=text)
+
+
+def test_metal_4_tensor_operations_are_refused_by_name(cpu):
+    text = """#include <MetalPerformancePrimitives/MetalPerformancePrimitives.h>
+    kernel void k() { auto shape = mpp::tensor_ops::matmul2d_descriptor(8, 8, 8); }"""
+    with refused("compile_error", "source:2: error: 'mpp' is not supported"):
+        cpu.call("compile", source=text)
