@@ -3,9 +3,10 @@
 include tests/macos/macos.mk
 include tests/service/service.mk
 include tests/metal/standin/standin.mk
+include tests/soak/soak.mk
 
 TEST_PROGRAMS := $(patsubst tests/clients/%.c,$(BUILD)/tests/%,$(wildcard tests/clients/*.c)) \
-	$(MACOS_STANDINS) $(SERVICE_STANDINS) $(wildcard $(METAL_STANDIN))
+	$(MACOS_STANDINS) $(SERVICE_STANDINS) $(wildcard $(METAL_STANDIN)) $(SOAK_CLIENT)
 ifneq ($(SYSTEM),Darwin)
 TEST_PROGRAMS += $(BUILD)/tests/fake-cuda/libcuda.so.1
 endif
