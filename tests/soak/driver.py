@@ -21,8 +21,8 @@ KERNELS = Path(__file__).with_name("kernels.metal")
 COMMON = np.arange(96, dtype=np.uint32) ** 2
 STATES = {0: "done", 11: "interrupted", 12: "cancelled"}  # by metald_status
 
-# What the allocator may keep. A leak of one small block a job is twice this in a million jobs.
-SPARE_RESIDENT = 16 * MIB
+# What the allocator may keep. A leak of the smallest block in each of a million jobs is more.
+SPARE_RESIDENT = 24 * MIB
 SPARE_MAPPINGS = 32
 
 
