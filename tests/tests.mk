@@ -4,9 +4,11 @@ include tests/macos/macos.mk
 include tests/service/service.mk
 include tests/metal/standin/standin.mk
 include tests/soak/soak.mk
+include tests/fuzz/fuzz.mk
+include tests/faults/faults.mk
 
 TEST_PROGRAMS := $(patsubst tests/clients/%.c,$(BUILD)/tests/%,$(wildcard tests/clients/*.c)) \
-	$(MACOS_STANDINS) $(SERVICE_STANDINS) $(wildcard $(METAL_STANDIN)) $(SOAK_CLIENT)
+	$(MACOS_STANDINS) $(SERVICE_STANDINS) $(wildcard $(METAL_STANDIN)) $(SOAK_CLIENT) $(FAULT_SHIM)
 ifneq ($(SYSTEM),Darwin)
 TEST_PROGRAMS += $(BUILD)/tests/fake-cuda/libcuda.so.1
 endif
@@ -16,7 +18,11 @@ BENCH := $(call objects,tests/bench) $(addprefix $(BUILD)/objects/daemon/,\
 SANITIZED ?= test
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-.PHONY: test-programs check-macos check-metal
+# Where the front's threads and the worker's meet.
+THREADED_TESTS ?= tests/soak tests/conformance/test_arrays.py $(addprefix tests/daemon/test_,\
+	programs.py departures.py history.py disk.py crashes.py workers.py)
+
+.PHONY: test-programs check-macos check-metal sanitize-threads
 
 test-programs: all $(TEST_PROGRAMS)
 
@@ -50,6 +56,10 @@ check-metal:
 
 sanitize:
 	@$(MAKE) --no-print-directory $(SANITIZED) BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZERS)"
+
+sanitize-threads:
+	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/threads CFLAGS="-O1 -g -fsanitize=thread" \
+		TESTS="$(THREADED_TESTS)"
 
 # The baseline that the CPU device has to match.
 $(BUILD)/objects/tests/bench/plain_loop.o: override CFLAGS += -O3
