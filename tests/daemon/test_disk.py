@@ -116,7 +116,9 @@ def test_a_history_that_is_damaged_while_the_daemon_runs_is_set_aside(daemon):
     with daemon.start().connect() as client:
         rubbish = b"rubbish!" * (history.stat().st_size // 8)
         history.write_bytes(rubbish)
-        (daemon.home / "history.db-shm").open("r+b").write(bytes(136))
+        # SQLite trusts the pages that it has in memory until the head of this file changes.
+        with (daemon.home / "history.db-shm").open("r+b") as index:
+            index.write(bytes(136))
         assert client.job("add", [1, 2])["job"] > last
         assert "corrupt" in wait_until(lambda: client.call("status")["history_problem"])
         job = client.job("add", [3, 4])["job"]

@@ -1,5 +1,5 @@
 /* Bytes through a socket and an inbox, in pieces, and then through all that reads a request. The
- * first byte is the size of the pieces. msgpack-c's own parser says where each message ends. */
+ * first byte sets the size of the pieces. msgpack-c's own parser says where each message ends. */
 #include "daemon/server/methods.h"
 #include "proto/inbox.h"
 #include "proto/socket.h"
@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define MESSAGE_LIMIT (64 * KIB)
+#define MOST_PIECES 64
 
 static void check_typed_array(const Object *object)
 {
@@ -99,7 +100,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size == 0) {
         return 0;
     }
-    size_t piece = 1 + (size_t)data[0] * data[0] / 16;
+    size_t piece = 1 + size / MOST_PIECES + (size_t)data[0] * data[0] / 16;
     Text unsent = {(const char *)data + 1, size - 1};
     Text unframed = unsent;
     Inbox inbox = {0};

@@ -1,7 +1,6 @@
 """What the daemon's front holds, as the system sees it."""
 
 import os
-import subprocess
 import time
 from dataclasses import dataclass, field
 from functools import cache
@@ -20,8 +19,8 @@ needs_proc = pytest.mark.skipif(not HAS_PROC, reason="needs /proc")
 @cache
 def is_sanitized():
     """A sanitizer keeps freed memory, so the size of the process then says nothing."""
-    symbols = subprocess.run(["nm", METALD], capture_output=True, text=True).stdout
-    return "__asan_init" in symbols or "__tsan_init" in symbols
+    program = METALD.read_bytes()
+    return b"__asan_init" in program or b"__tsan_init" in program
 
 
 def memory_of(pid, key="VmRSS"):
