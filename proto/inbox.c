@@ -87,6 +87,7 @@ ScanResult inbox_next(Inbox *inbox, uint64_t limit, Buffer *frame, Error *error)
         return result;
     }
     size_t size = inbox->scanner.offset;
+    inbox->frame_values = inbox->scanner.values;
     inbox->scanner.offset = 0;
     inbox->scanner.values = 0;
     if (inbox->consumed == 0 && size > SMALLEST_READ) {

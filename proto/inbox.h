@@ -12,7 +12,8 @@ typedef struct Inbox {
     Buffer bytes;
     size_t consumed;
     Scanner scanner;
-    Buffer descriptors; /* of int */
+    uint64_t frame_values; /* of the latest whole message */
+    Buffer descriptors;    /* of int */
 } Inbox;
 
 typedef enum Receipt {

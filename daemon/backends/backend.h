@@ -113,7 +113,7 @@ typedef struct Backend {
                              Error *error);
     void (*pipeline_destroy)(void *pipeline);
 
-    /* These are called on one thread, while the others run. The descriptors stay the caller's.
+    /* These may be called on any thread, while the others run. The descriptors stay the caller's.
      * The front keeps them, so memory outlives a worker and the next one imports it. */
     void *(*memory_import)(void *device, MemoryKind kind, int descriptor, uint64_t size,
                            Error *error);

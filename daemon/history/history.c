@@ -178,6 +178,18 @@ void history_add(History *history, const Row *row)
     uv_mutex_unlock(&history->lock);
 }
 
+void history_flush(History *history)
+{
+    uv_mutex_lock(&history->lock);
+    bool is_failing = history->problem.code != ERROR_NONE;
+    uv_mutex_unlock(&history->lock);
+    if (!is_failing) {
+        uv_mutex_lock(&history->database_lock);
+        write_waiting_rows(history);
+        uv_mutex_unlock(&history->database_lock);
+    }
+}
+
 bool history_read(History *history, uint64_t job, uint64_t limit, List *rows, Error *error)
 {
     uv_mutex_lock(&history->database_lock);

@@ -1,8 +1,7 @@
 /*
  * The history of jobs. A thread of its own writes rows in batches, and sleeps when there are
  * none. If the database fails, jobs go on: rows wait in memory up to a limit, and the problem
- * shows in `status`. Call these on the loop's thread, except for history_read.
- */
+ * shows in `status`. Call these on the loop's thread, except where they block. */
 #pragma once
 
 #include "daemon/history/row.h"
@@ -24,6 +23,9 @@ void history_add(History *history, const Row *row);
 /* Blocks, so it is for other threads. It sees every row that was added before. See database_read.
  */
 bool history_read(History *history, uint64_t job, uint64_t limit, List *rows, Error *error);
+
+/* Blocks until the rows that were added have been written, unless writing has been failing. */
+void history_flush(History *history);
 
 /* Appends why rows are not being written, if they are not, and what has been lost. */
 void history_describe_problem(History *history, Buffer *out);

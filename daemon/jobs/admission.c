@@ -53,12 +53,19 @@ Job *admission_next_job(const Queue *queue, uint64_t now)
     return starved ? starved : first;
 }
 
+static bool has_run_for_long(const QueueLane *lane, uint64_t now)
+{
+    uint64_t started = now - lane->busy_since_ns < LOOK_AHEAD_NS
+                           ? 0
+                           : supervisor_oldest_start(lane->device->supervisor, lane->index);
+    return started && started + LOOK_AHEAD_NS <= now;
+}
+
 static bool has_room_behind(const QueueLane *lane, const Job *job, uint64_t now)
 {
     const Job *oldest = queue_oldest(lane);
-    return !oldest ||
-           (lane->in_flight.count < MAX_IN_FLIGHT && lane->expected_ns < LOOK_AHEAD_NS &&
-            now - lane->busy_since_ns < LOOK_AHEAD_NS && !is_suspect(job) && !is_suspect(oldest));
+    return !oldest || (lane->in_flight.count < MAX_IN_FLIGHT && lane->expected_ns < LOOK_AHEAD_NS &&
+                       !has_run_for_long(lane, now) && !is_suspect(job) && !is_suspect(oldest));
 }
 
 QueueLane *admission_choose_lane(const Job *job, uint64_t now)

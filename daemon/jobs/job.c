@@ -232,6 +232,16 @@ bool job_is_replayable(const Job *job)
     return true;
 }
 
+uint64_t job_own_memory(const Job *job)
+{
+    uint64_t size = 0;
+    for (size_t index = 0; index < job->use_count; index++) {
+        const Array *array = job->uses[index]->array;
+        size += array->kind == ARRAY_INLINE ? array->size : 0;
+    }
+    return size;
+}
+
 double job_count_threads(const Job *job)
 {
     double threads = 0;

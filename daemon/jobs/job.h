@@ -142,6 +142,9 @@ void job_cancel(Job *job, const char *reason);
 /* Whether it can start again from the inputs that it had. */
 bool job_is_replayable(const Job *job);
 
+/* The bytes of the arrays that last only as long as it does. */
+uint64_t job_own_memory(const Job *job);
+
 /* Those of all its dispatches, in all rounds. */
 double job_count_threads(const Job *job);
 

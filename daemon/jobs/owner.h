@@ -26,7 +26,8 @@ typedef struct Owner {
     Pool *device_pools; /* one for each of the engine's devices */
     Table arrays;       /* by id */
     Table libraries;    /* of Source, by id */
-    Table mappings;     /* of Mapped, by id */
+    uint64_t library_bytes;
+    Table mappings; /* of Mapped, by id */
     List jobs;
     Share (*shares)[PRIORITY_COUNT]; /* for each of the engine's devices */
     Offences offences;

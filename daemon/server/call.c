@@ -1,6 +1,7 @@
 #include "daemon/server/call.h"
 
 #include "daemon/server/methods.h"
+#include "daemon/server/room.h"
 #include "daemon/support/memory.h"
 #include "daemon/support/offload.h"
 
@@ -37,7 +38,7 @@ static void finish_call(Call *call, int descriptor)
     Connection *connection = call->connection;
     if (connection) {
         connection_send(connection, &call->reply, descriptor);
-        connection->open_calls--;
+        list_remove(&connection->calls, &call->node);
         connection->held_bytes -= call->held_bytes;
     } else {
         call->next(call);
@@ -94,7 +95,7 @@ void call_hold(Call *call, uint64_t bytes)
     if (!connection) {
         return;
     }
-    uint64_t held = call->message.frame.size + bytes;
+    uint64_t held = call->request_bytes + bytes;
     if (held < call->held_bytes) {
         connection_ask_for_tending(connection);
     }
@@ -123,39 +124,31 @@ void call_in_order(Call *call, void (*work)(void *call), void (*next)(Call *call
     work_in_order(call, UINT64_MAX, work, next);
 }
 
-static void on_parked_call_woken(void *context)
+static void resume(void *context)
 {
     Call *call = context;
-    waiter_join(&call->waiter, &call->connection->wanting_room);
-    connection_ask_for_tending(call->connection);
+    if (room_is_there(call, &call->waiter, NULL)) {
+        call->is_parked = false;
+        call->next(call);
+    }
 }
 
 void call_park(Call *call, List *waiters, void (*next)(Call *call))
 {
     call->next = next;
-    call->waiter = (Waiter){.on_woken = on_parked_call_woken, .context = call};
+    call->is_parked = true;
+    call->waiter = (Waiter){.on_woken = resume, .context = call};
     waiter_join(&call->waiter, waiters);
-    list_append(&call->connection->parked, &call->parked_node);
-}
-
-static void unpark(Call *call)
-{
-    waiter_leave(&call->waiter);
-    list_remove(&call->connection->parked, &call->parked_node);
-}
-
-void call_resume(Call *call)
-{
-    unpark(call);
-    call->next(call);
 }
 
 void calls_fail_parked(Connection *connection)
 {
-    LIST_EACH(node, &connection->parked) {
-        Call *call = LIST_ITEM(node, Call, parked_node);
-        unpark(call);
-        call_fail(call);
+    LIST_EACH(node, &connection->calls) {
+        Call *call = LIST_ITEM(node, Call, node);
+        if (call->is_parked) {
+            waiter_leave(&call->waiter);
+            call_fail(call);
+        }
     }
 }
 
@@ -200,11 +193,14 @@ static void on_request_decoded(Call *call)
     }
 }
 
-void call_receive(Connection *connection, Buffer *frame)
+void call_receive(Connection *connection, Buffer *frame, uint64_t decoded_size)
 {
     Call *call = NEW(Call);
-    *call = (Call){.connection = connection, .server = connection->server, .message.frame = *frame};
-    connection->open_calls++;
+    *call = (Call){.connection = connection,
+                   .server = connection->server,
+                   .message.frame = *frame,
+                   .request_bytes = frame->size + decoded_size};
+    list_append(&connection->calls, &call->node);
     call->server->open_calls++;
     call_hold(call, 0);
     work_in_order(call, frame->size, decode_request, on_request_decoded);

@@ -11,9 +11,13 @@ typedef struct Call {
     uint32_t id;
     bool has_id;
     const Object *fields; /* checked against the method's; NULL if there are none */
+    ListNode node;
+    uint64_t request_bytes; /* as it is in memory */
     uint64_t held_bytes;
-    Waiter waiter;
-    ListNode parked_node;
+    Waiter waiter;           /* while it is parked */
+    List room_waiters;       /* at most one */
+    uint64_t room_wanted_ns; /* since when, if other clients may be held up meanwhile; else 0 */
+    bool is_parked;
     void (*next)(struct Call *call); /* what it waits to do; for an inner one, take the answer */
     void *context;                   /* for that */
     Buffer reply;
@@ -50,8 +54,7 @@ void call_hold(Call *call, uint64_t bytes);
 void call_in_order(Call *call, void (*work)(void *call), void (*next)(Call *call));
 
 /* For a call that may wait for ever: it joins `waiters`, and fails if its client leaves. When it is
- * woken, `next` is called as soon as the client has read most of its earlier replies. That must
- * see to call_hold. */
+ * woken, `next` is called as soon as there is room (see room.h). */
 void call_park(Call *call, List *waiters, void (*next)(Call *call));
 
 /* Starts the reply, for the caller to write the result into. Any thread may. */
@@ -64,9 +67,8 @@ void call_reply(Call *call);
 void call_reply_with_descriptor(Call *call, int descriptor);
 void call_fail(Call *call);
 
-/* For connections. call_receive takes the frame, and call_resume is for a parked call. */
-void call_receive(Connection *connection, Buffer *frame);
-void call_resume(Call *call);
+/* For connections. call_receive takes the frame. */
+void call_receive(Connection *connection, Buffer *frame, uint64_t decoded_size);
 void calls_fail_parked(Connection *connection);
 
 /* The answer to something that is not even a request. */

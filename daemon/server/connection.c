@@ -2,6 +2,7 @@
 
 #include "daemon/server/call.h"
 #include "daemon/server/mappings.h"
+#include "daemon/server/room.h"
 #include "daemon/server/visitor.h"
 #include "daemon/support/log.h"
 #include "daemon/support/memory.h"
@@ -9,10 +10,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* Past any of these nothing more is read from the client, until it has caught up. */
+/* Past this nothing more is read from the client, until it has caught up. */
 #define MOST_OPEN_CALLS 1024
-#define MOST_HELD_BYTES (64 * MIB)
-#define MOST_UNSENT_BYTES (32 * MIB)
 
 void connection_ask_for_tending(Connection *connection)
 {
@@ -36,32 +35,24 @@ static void close_connection(Connection *connection)
     connection_ask_for_tending(connection);
 }
 
-static bool holds_too_much(const Connection *connection)
-{
-    return connection->held_bytes > MOST_HELD_BYTES ||
-           channel_unsent(connection->channel) > MOST_UNSENT_BYTES;
-}
-
 static bool is_saturated(const Connection *connection)
 {
-    return connection->is_in_the_way || connection->open_calls >= MOST_OPEN_CALLS ||
-           holds_too_much(connection);
+    return connection->is_in_the_way || connection->calls.count >= MOST_OPEN_CALLS ||
+           room_is_used_up(connection);
 }
 
 static void tend(Connection *connection)
 {
     if (!connection->channel) {
-        if (connection->open_calls == 0) {
+        if (connection->calls.count == 0) {
             list_remove(&connection->server->connections, &connection->node);
             free(connection);
         }
         return;
     }
     channel_flush(connection->channel);
-    while (connection->wanting_room.first && !holds_too_much(connection)) {
-        call_resume(LIST_ITEM(connection->wanting_room.first, Call, waiter.node));
-    }
-    if (connection->closes_when_done && connection->open_calls == 0 &&
+    room_wake(connection);
+    if (connection->closes_when_done && connection->calls.count == 0 &&
         channel_unsent(connection->channel) == 0) {
         close_connection(connection);
     } else {
@@ -118,7 +109,7 @@ static void on_frame(void *context, Buffer *frame)
 {
     Connection *connection = context;
     connection->server->last_activity_ns = monotonic_ns();
-    call_receive(connection, frame);
+    call_receive(connection, frame, channel_frame_values(connection->channel) * sizeof(Object));
     if (connection->channel && is_saturated(connection)) {
         channel_pause(connection->channel, true);
     }
@@ -146,6 +137,7 @@ static void on_end(void *context, ChannelEnd end, const Error *cause)
 
 static void on_sent(void *context)
 {
+    ((Connection *)context)->last_read_ns = monotonic_ns();
     connection_ask_for_tending(context);
 }
 

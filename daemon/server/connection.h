@@ -9,12 +9,12 @@ typedef struct Connection {
     ListNode node;
     ListNode tend_node;
     Server *server;
-    Channel *channel; /* NULL once it is closed */
-    Owner *owner;     /* likewise */
-    size_t open_calls;
-    uint64_t held_bytes; /* by those calls */
-    List parked;         /* of Call: see call_park */
-    List wanting_room;   /* of Waiter: those of them that have been woken */
+    Channel *channel;      /* NULL once it is closed */
+    Owner *owner;          /* likewise */
+    List calls;            /* the open ones, oldest first */
+    uint64_t held_bytes;   /* by those */
+    bool may_want_room;    /* one of those may; see room.h */
+    uint64_t last_read_ns; /* when the client last took a reply that had had to wait */
     bool needs_tending;
     bool is_in_the_way; /* a request is being worked on that later ones must not overtake */
     bool closes_when_done;

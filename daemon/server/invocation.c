@@ -4,8 +4,6 @@
 #include "daemon/binding/describe.h"
 
 #define LONGEST_KERNEL_NAME 1024
-#define USUAL_ELEMENT_SIZE 16
-#define USUAL_ELEMENT_COUNT (256 * KIB)
 
 static bool read_builtin(Invocation *invocation, const Object *fields, Error *error)
 {
@@ -89,30 +87,4 @@ void invocation_explain(const Invocation *invocation, Error *error)
     } else {
         describe_signature(invocation->kernel, &invocation->pipeline->signature, &error->message);
     }
-}
-
-static uint64_t guess_size_of(double elements)
-{
-    return elements < (double)GIB ? (uint64_t)elements * USUAL_ELEMENT_SIZE : GIB;
-}
-
-uint64_t invocation_guess_size(const Invocation *invocation)
-{
-    const GridRequest *grid = &invocation->grid;
-    double threads = 1;
-    for (size_t axis = 0; axis < 3; axis++) {
-        threads *= (double)grid->threads.values[axis] * grid->groups.values[axis] *
-                   (grid->groups.rank ? grid->group_size.values[axis] : 1);
-    }
-    return guess_size_of(threads);
-}
-
-uint64_t values_guess_size(const Values *values)
-{
-    double elements = 0;
-    for (const Value *value = values->items; value < values->items + values->count; value++) {
-        bool is_unknown = value->array && !value->has_dtype;
-        elements += (double)(is_unknown ? USUAL_ELEMENT_COUNT : shape_count(&value->shape));
-    }
-    return guess_size_of(elements);
 }

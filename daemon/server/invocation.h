@@ -32,8 +32,3 @@ bool invocation_plan(const Invocation *invocation, Plan *plan, Error *error);
 
 /* Adds the signature to an error that is about the arguments. */
 void invocation_explain(const Invocation *invocation, Error *error);
-
-/* Before they are planned: roughly the memory of outputs that are as large as its grid, or as the
- * values. */
-uint64_t invocation_guess_size(const Invocation *invocation);
-uint64_t values_guess_size(const Values *values);

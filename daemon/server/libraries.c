@@ -6,6 +6,7 @@
 #include "proto/directives.h"
 
 #define MOST_LIBRARIES 4096
+#define MOST_LIBRARY_BYTES (128 * MIB)
 
 static bool check_source(Text text, Error *error)
 {
@@ -112,14 +113,16 @@ static void on_registered(Call *call)
 
 bool method_load(Call *call)
 {
-    Table *libraries = &call_owner(call)->libraries;
+    Owner *owner = call_owner(call);
     const Object *name = call_field(call, "name");
     if (name && !library_files_check_name(object_text(name), &call->error)) {
         return false;
     }
-    if (!name && libraries->count == MOST_LIBRARIES) {
+    if (!name &&
+        (owner->libraries.count == MOST_LIBRARIES || owner->library_bytes >= MOST_LIBRARY_BYTES)) {
         return FAIL(&call->error, ERROR_LIMIT,
-                    "a connection holds at most %d libraries; unload some", MOST_LIBRARIES);
+                    "a connection holds at most %d libraries, and %s of them; unload some",
+                    MOST_LIBRARIES, size_text(MOST_LIBRARY_BYTES).text);
     }
     Source *source = read_loaded_source(call, &call->error);
     if (source && name) {
@@ -127,7 +130,8 @@ bool method_load(Call *call)
         call_in_order(call, write_registered, on_registered);
     } else if (source) {
         Number id = {.class = CLASS_UNSIGNED, .natural = engine_new_id(&call->server->engine)};
-        table_put(libraries, id.natural, source);
+        table_put(&owner->libraries, id.natural, source);
+        owner->library_bytes += source->size;
         reply_with_library(call, text_of(number_text(id, DTYPE_UINT64).text), source);
     }
     return source != NULL;
@@ -150,7 +154,9 @@ bool method_unload(Call *call)
     if (!find_own(call_owner(call), id, name, &call->error)) {
         return false;
     }
-    source_release(table_remove(&call_owner(call)->libraries, id));
+    Source *source = table_remove(&call_owner(call)->libraries, id);
+    call_owner(call)->library_bytes -= source->size;
+    source_release(source);
     call_reply(call);
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include "daemon/binding/value.h"
 #include "daemon/jobs/damage.h"
+#include "daemon/server/room.h"
 #include "daemon/support/memory.h"
 
 void operation_finish(Operation *operation, int descriptor)
@@ -35,11 +36,16 @@ static void on_job_cancelled(void *context)
 static void plan_when_made(void *context)
 {
     Operation *operation = context;
+    Job *job = operation->job;
     if (operation->array->state == ARRAY_PROMISED) {
         waiter_join(&operation->waiter, &operation->array->waiters);
-    } else if (!damage_check_made(operation->array, &operation->job->error) ||
-               !operation->plan(operation)) {
-        job_finish(operation->job);
+        return;
+    }
+    bool is_planned = damage_check_made(operation->array, &job->error) &&
+                      room_is_there(operation->call, &operation->waiter, job) &&
+                      operation->plan(operation);
+    if (!is_planned && job->error.code) {
+        job_finish(job);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/server/run.h"
 
 #include "daemon/jobs/names.h"
+#include "daemon/server/room.h"
 #include "daemon/server/run_record.h"
 #include "daemon/support/memory.h"
 #include "daemon/support/offload.h"
@@ -209,23 +210,13 @@ static bool is_planned(Run *run)
         }
     }
     Error *error = &run->plan.job->error;
-    run->is_planned = pipelines_are_built(run) && run->kind->plan(run, error) &&
-                      check_named_outputs(&run->plan, error);
+    run->is_planned = pipelines_are_built(run) &&
+                      room_is_there(run->call, &run->waiter, run->plan.job) &&
+                      run->kind->plan(run, error) && check_named_outputs(&run->plan, error);
     if (run->is_planned) {
-        /* An output is there once for the job, and once more in the reply. */
-        call_hold(run->call, 2 * plan_size(&run->plan, true));
+        call_hold(run->call, job_own_memory(run->plan.job) + plan_size(&run->plan, true));
     }
     return run->is_planned;
-}
-
-/* Of its reply, while it waits to be planned. A client cannot have many large ones under way. */
-static uint64_t guess_size(Run *run)
-{
-    uint64_t size = run->kind == &run_of_kernel ? invocation_guess_size(run->invocations) : 0;
-    for (size_t index = 0; run_values(run, index); index++) {
-        size += values_guess_size(run_values(run, index));
-    }
-    return size;
 }
 
 static void advance(void *context)
@@ -235,8 +226,6 @@ static void advance(void *context)
         pack_and_enqueue(run);
     } else if (run->plan.job->error.code) {
         job_finish(run->plan.job);
-    } else if (!run->is_planned) {
-        call_hold(run->call, guess_size(run));
     }
 }
 

@@ -127,11 +127,13 @@ static void open_handles(Server *server)
     uv_timer_init(server->loop, &server->phase_timer);
     uv_timer_init(server->loop, &server->idle_timer);
     uv_timer_init(server->loop, &server->record_timer);
+    uv_timer_init(server->loop, &server->room_timer);
     uv_idle_init(server->loop, &server->polling);
     uv_prepare_init(server->loop, &server->turn);
     server->phase_timer.data = server;
     server->idle_timer.data = server;
     server->record_timer.data = server;
+    server->room_timer.data = server;
     server->turn.data = server;
     uv_prepare_start(&server->turn, on_turn);
 }
@@ -145,6 +147,7 @@ static void close_handles(Server *server)
     uv_close((uv_handle_t *)&server->phase_timer, NULL);
     uv_close((uv_handle_t *)&server->idle_timer, NULL);
     uv_close((uv_handle_t *)&server->record_timer, NULL);
+    uv_close((uv_handle_t *)&server->room_timer, NULL);
     uv_close((uv_handle_t *)&server->polling, NULL);
     uv_close((uv_handle_t *)&server->turn, NULL);
 }

@@ -27,6 +27,7 @@ typedef struct Server {
     List connections_to_tend; /* they have replies to send, or can read again */
     List runs;                /* unfinished, oldest first */
     uv_timer_t record_timer;  /* see run_record.h */
+    uv_timer_t room_timer;    /* see room.h */
     struct Submissions *submissions;
     Table libraries; /* see library_files.h */
     size_t open_calls;

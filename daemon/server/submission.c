@@ -85,6 +85,8 @@ static void store_result(void *context)
     Submission *submission = context;
     const char *folder = folder_of(submission->all);
     Buffer head = {0};
+    /* No later daemon looks at a job that has a result. */
+    history_flush(submission->all->server->history);
     if (submission->outcome.code) {
         Container map = encode_map(&head);
         encode_error_entries(&map, &submission->outcome);

@@ -40,7 +40,7 @@ static void on_answer(Call *call)
 static Run *create_run(Submission *submission, Message *request, const Scope *scope, Origin origin)
 {
     Submissions *all = submission->all;
-    submission->size = request->frame.size;
+    submission->size = submission->asker ? submission->asker->request_bytes : request->frame.size;
     all->request_bytes += submission->size;
     Call *call = call_create_inner(all->server, request, on_answer, submission);
     Run *run = run_create(call, call_field(call, "steps") ? &run_of_list : &run_of_kernel, scope,
@@ -131,7 +131,7 @@ bool method_submit(Call *call)
     Submissions *all = call->server->submissions;
     if (!fields_check(call->fields, call_field(call, "steps") ? batch_fields : run_fields,
                       &call->error) ||
-        !check_room(all, call->message.frame.size, &call->error)) {
+        !check_room(all, call->request_bytes, &call->error)) {
         return false;
     }
     Scope scope = scope_of(call);

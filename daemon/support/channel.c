@@ -31,6 +31,7 @@ struct Channel {
     Inbox inbox;
     List segments;
     size_t unsent;
+    size_t unsent_descriptors;
     bool is_paused;
     bool is_delivering;
     bool input_ended;
@@ -124,6 +125,7 @@ static void free_first_segment(Channel *channel)
     Segment *segment = LIST_ITEM(list_shift(&channel->segments), Segment, node);
     if (segment->descriptor >= 0) {
         close(segment->descriptor);
+        channel->unsent_descriptors--;
     }
     offload_free(channel->watcher.loop, &segment->bytes);
     free(segment);
@@ -221,6 +223,7 @@ bool channel_send(Channel *channel, Buffer *message, int descriptor)
         Segment *segment = NEW(Segment);
         *segment = (Segment){.bytes = buffer_take(message), .descriptor = copy};
         list_append(&channel->segments, &segment->node);
+        channel->unsent_descriptors += copy >= 0;
     } else if (copy >= 0) {
         close(copy);
     }
@@ -231,6 +234,16 @@ bool channel_send(Channel *channel, Buffer *message, int descriptor)
 size_t channel_unsent(const Channel *channel)
 {
     return channel->unsent;
+}
+
+size_t channel_unsent_descriptors(const Channel *channel)
+{
+    return channel->unsent_descriptors;
+}
+
+uint64_t channel_frame_values(const Channel *channel)
+{
+    return channel->inbox.frame_values;
 }
 
 void channel_pause(Channel *channel, bool paused)

@@ -44,6 +44,10 @@ bool channel_send(Channel *channel, Buffer *message, int descriptor);
 void channel_flush(Channel *channel);
 
 size_t channel_unsent(const Channel *channel);
+size_t channel_unsent_descriptors(const Channel *channel);
+
+/* In on_frame: how many MessagePack values the frame has. */
+uint64_t channel_frame_values(const Channel *channel);
 
 /* While paused, frames stay unread. Resuming delivers those that had already arrived. */
 void channel_pause(Channel *channel, bool paused);

@@ -66,7 +66,8 @@ static Work work_in(char *record)
 static bool resolve_handles(const Worker *worker, Work *work)
 {
     for (size_t index = 0; index < work->region_count; index++) {
-        const WorkerMemory *memory = table_get(&worker->memories, work->regions[index].memory.id);
+        WorkerMemory *memory = table_get(&worker->memories, work->regions[index].memory.id);
+        worker_import(worker, memory);
         if (!memory->handle) {
             error_copy(&work->error, &memory->failure);
             return false;
@@ -86,6 +87,9 @@ static Slot *take_job(Lane *lane)
     Worker *worker = lane->worker;
     size_t index = lane->taken % MAX_IN_FLIGHT;
     Slot *slot = &lane->slots[index];
+    /* The front may have sent it for having seen a job finish on the other lane. Reading the same
+     * counter makes that order hold within this process too. */
+    (void)atomic_load(&lanes[lane == lanes].link->finished);
     pthread_mutex_lock(&worker->lock);
     slot->record = copy_record(lane, &lane->link->jobs[index]);
     slot->work = work_in(slot->record);

@@ -13,6 +13,7 @@
 #define START_SECONDS 60
 #define STOP_MILLISECONDS 500
 #define KILL_MILLISECONDS 10000
+#define BROKEN_MILLISECONDS 3000
 #define IDLE_MILLISECONDS 250
 
 struct Supervisor {
@@ -53,7 +54,7 @@ void supervisor_kill(Supervisor *supervisor)
     }
 }
 
-static void kill_for(Supervisor *supervisor, const char *complaint)
+void supervisor_kill_for(Supervisor *supervisor, const char *complaint)
 {
     supervisor->complaint = supervisor->complaint ? supervisor->complaint : complaint;
     supervisor_kill(supervisor);
@@ -76,24 +77,32 @@ static void on_control_frame(void *context, Buffer *frame)
             supervisor->context, type, object_uint(object_get(&message.root, "id")), &message.root,
             has_descriptor ? channel_take_descriptor(supervisor->control) : -1);
     } else {
-        kill_for(supervisor, "its message was too large");
+        supervisor_kill_for(supervisor, "its message was too large");
     }
     error_clear(&error);
     message_free(&message);
 }
 
-/* A worker that closes its end is exiting, and its status will tell why. */
+static void on_link_broken(uv_timer_t *timer)
+{
+    supervisor_kill_for(timer->data, "its link to the front broke");
+}
+
+/* A worker whose end has closed is most likely exiting, and its status will tell why. */
 static void on_control_end(void *context, ChannelEnd end, const Error *cause)
 {
     (void)cause;
+    Supervisor *supervisor = context;
     if (end == CHANNEL_REFUSED) {
-        kill_for(context, "it sent a malformed message");
+        supervisor_kill_for(supervisor, "it sent a malformed message");
+    } else if (!supervisor->is_killed && !supervisor->is_stopping) {
+        uv_timer_start(&supervisor->timer, on_link_broken, BROKEN_MILLISECONDS, 0);
     }
 }
 
 static void on_overdue(uv_timer_t *timer)
 {
-    kill_for(timer->data, "it did not start within a minute");
+    supervisor_kill_for(timer->data, "it did not start within a minute");
 }
 
 void supervisor_stop(Supervisor *supervisor)
@@ -112,7 +121,7 @@ static bool collect_lane(Supervisor *supervisor, LaneIndex index, bool before_sl
     Ring *ring = &supervisor->rings[index];
     uint64_t count = ring_count_outcomes(ring, before_sleep);
     if (count > MAX_IN_FLIGHT) {
-        kill_for(supervisor, "the worker's memory was overwritten");
+        supervisor_kill_for(supervisor, "the worker's memory was overwritten");
         return false;
     }
     for (uint64_t left = count; left > 0; left--) {
@@ -353,7 +362,7 @@ void supervisor_send(Supervisor *supervisor, Buffer *message, int descriptor)
     note_use(supervisor);
     supervisor->controls_sent++;
     if (!channel_send(supervisor->control, message, descriptor)) {
-        kill_for(supervisor, "the daemon ran out of memory or descriptors");
+        supervisor_kill_for(supervisor, "the daemon ran out of memory or descriptors");
     }
     channel_flush(supervisor->control);
 }

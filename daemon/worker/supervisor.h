@@ -45,9 +45,10 @@ bool supervisor_collect(Supervisor *supervisor, bool before_sleep);
 /* When the oldest job without an outcome reached the device, or 0 if it has not yet. */
 uint64_t supervisor_oldest_start(const Supervisor *supervisor, LaneIndex index);
 
-/* After either, on_exit follows when the process has gone. A worker that is stopped has a moment
+/* After each, on_exit follows when the process has gone. A worker that is stopped has a moment
  * to end its compilers. */
 void supervisor_kill(Supervisor *supervisor);
+void supervisor_kill_for(Supervisor *supervisor, const char *complaint); /* for its own failing */
 void supervisor_stop(Supervisor *supervisor);
 
 int supervisor_process(const Supervisor *supervisor);

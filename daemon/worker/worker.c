@@ -72,14 +72,27 @@ static void *remove_locked(Worker *worker, Table *table, uint64_t id)
     return value;
 }
 
+void worker_import(const Worker *worker, WorkerMemory *memory)
+{
+    if (memory->descriptor < 0) {
+        return;
+    }
+    error_clear(&memory->failure);
+    memory->handle = worker->backend->memory_import(
+        worker->device, memory->kind, memory->descriptor, memory->size, &memory->failure);
+    if (memory->handle) {
+        close(memory->descriptor);
+        memory->descriptor = -1;
+    }
+}
+
 static void import_memory(Worker *worker, uint64_t id, const Object *fields, int descriptor)
 {
     WorkerMemory *memory = NEW(WorkerMemory);
-    MemoryKind kind = (MemoryKind)object_uint(object_get(fields, "kind"));
-    memory->handle =
-        worker->backend->memory_import(worker->device, kind, descriptor,
-                                       object_uint(object_get(fields, "size")), &memory->failure);
-    close(descriptor);
+    *memory = (WorkerMemory){.descriptor = descriptor,
+                             .kind = (MemoryKind)object_uint(object_get(fields, "kind")),
+                             .size = object_uint(object_get(fields, "size"))};
+    worker_import(worker, memory);
     worker_put(worker, &worker->memories, id, memory);
 }
 
@@ -87,6 +100,7 @@ static void create_memory(Worker *worker, uint64_t id, const Object *fields)
 {
     WorkerMemory *memory = NEW(WorkerMemory);
     int descriptor = -1;
+    memory->descriptor = -1;
     memory->handle = worker->backend->memory_create(
         worker->device, object_uint(object_get(fields, "size")), &descriptor, &memory->failure);
     Buffer reply = {0};
@@ -107,6 +121,9 @@ static void release_memory(Worker *worker, uint64_t id)
     }
     if (memory->handle) {
         worker->backend->memory_release(memory->handle);
+    }
+    if (memory->descriptor >= 0) {
+        close(memory->descriptor);
     }
     error_clear(&memory->failure);
     free(memory);

@@ -16,6 +16,10 @@
 typedef struct WorkerMemory {
     void *handle;
     Error failure;
+    /* Of an import that has failed, which the next job that needs it tries again; else -1. */
+    int descriptor;
+    MemoryKind kind;
+    uint64_t size;
 } WorkerMemory;
 
 typedef struct WorkerPipeline {
@@ -54,6 +58,9 @@ int worker_main(const char *front_build_id);
 
 /* Sends and frees a control message. `descriptor` may be -1. */
 void worker_send(Worker *worker, Buffer *message, int descriptor);
+
+/* Does nothing to memory that has no descriptor left. */
+void worker_import(const Worker *worker, WorkerMemory *memory);
 
 /* Adds to one of the worker's tables, under its lock. */
 void worker_put(Worker *worker, Table *table, uint64_t id, void *value);

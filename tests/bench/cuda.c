@@ -230,7 +230,7 @@ static void bench_list(metald_client *client, Bare *bare)
             (Contender){time_launches, bare}, 1, 1);
     for (size_t index = 0; index < SMALL_COUNT; index++) {
         uint32_t expected = start[index ^ 1];
- for (uint32_t round = 0; round < LIST_STEPS - 1; round++) {
+        for (uint32_t round = 0; round < LIST_STEPS - 1; round++) {
             expected = 3 * expected + round;
         }
         require(end[index] == expected, "checking the list");

@@ -90,7 +90,7 @@ static double sample_latency(metald_job *job, const char *title, size_t count)
 {
     static double seconds[URGENT_SAMPLES];
     for (unsigned index = 0; index < count; index++) {
- usleep(count == URGENT_SAMPLES ? 500 + index * 37 % 500 : index * 37 % 100 * 1000);
+        usleep(count == URGENT_SAMPLES ? 500 + index * 37 % 500 : index * 37 % 100 * 1000);
         seconds[index] = time_whole_call(job);
     }
     double tail = percentile(seconds, count, 0.99);

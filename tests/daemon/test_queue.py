@@ -1,5 +1,7 @@
 """Priorities, fair shares, cancelling and timeouts."""
 
+import os
+import signal
 import time
 
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 from support.checks import assert_same, refused
 from support.daemons import wait_until
 from support.gates import NEXT, Gate, named, prove, state_of
+from support.wire import zeros
 
 SPIN = """kernel void spin(device float *x, constant uint &rounds)
 { float v = *x; for (uint i = 0; i < rounds; i++) { v = v * v * 0.5f + 0.25f; } *x = v; }"""
@@ -188,3 +191,27 @@ def test_an_overrun_does_not_take_the_other_lanes_job_with_it(daemon, connect):
         client.receive(slow.request)
     assert other.get(total) == 11
     wait_until(lambda: daemon.device_status(client.device)["worker_deaths"] == 1)
+
+
+def test_a_client_that_never_reads_does_not_keep_a_named_array_for_ever(daemon):
+    with daemon.connect() as deaf, daemon.connect() as other:
+        other.run("next", [1], source=NEXT)
+        fresh = NEXT.replace("1", "2")
+        deaf.submit("next", [zeros(10**7)], source=fresh, store="x")
+        for _ in range(40):
+            deaf.send("get", name="x")
+        deaf.submit("next", [named("x")], source=fresh)
+        wait_until(lambda: [array["jobs"] > 20 for array in other.call("arrays")] == [True])
+        other.run("next", [named("x")], source=NEXT)
+        assert other.call("get", name="x", to=1)["value"] == 3
+        errors = [deaf.next_message()[2] for _ in range(42)]
+    assert any(error and "replies unread" in error["message"] for error in errors)
+
+
+def test_a_worker_that_takes_no_job_is_replaced(new_daemon):
+    daemon = new_daemon("device = cpu\ncompile_timeout = 1").start()
+    with daemon.connect() as client:
+        array = client.put("resident", np.int32([5]))
+        os.kill(daemon.device_status("cpu")["worker_pid"], signal.SIGSTOP)
+        assert client.get(array) == 5
+    assert "did not take a job" in daemon.device_status("cpu")["last_failure"]

@@ -107,36 +107,34 @@ def test_a_gpu_without_uneven_groups_never_runs_extra_threads(mac):
         assert client.run("add_arrays", [[1] * 512, [2] * 512], source=ADD)["result"].sum() == 1536
 
 
-def test_waiting_jobs_share_a_command_buffer(mac):
+def test_waiting_jobs_share_a_command_buffer_and_the_next_does_not_wait_for_it(mac):
     daemon = mac("trace")
     with daemon.connect() as client:
-        client.run("next", [1], source=KERNELS)
+        array = client.new_array("resident", np.uint8, (50,))
+        client.call("array_write", id=array.id, data=b"\xff")
+        commits = len(trace(daemon))
+        inject(daemon, "trace", "hold")
         worker = daemon.device_status("metal:0")["worker_pid"]
         os.kill(worker, signal.SIGSTOP)
         try:
-            numbers = [client.submit("next", [value], source=KERNELS) for value in range(50)]
-            wait_until(lambda: daemon.device_status("metal:0")["jobs"] == len(numbers))
+            # Copies this small are always expected to be brief, so all are sent ahead.
+            numbers = [
+                client.send("array_write", id=array.id, offset=n, data=bytes([n]))
+                for n in range(50)
+            ]
+            client.call("status")
+            client.call("status")
         finally:
             os.kill(worker, signal.SIGCONT)
-        results = [client.receive(number)["outputs"]["out"][0] for number in numbers]
-    assert results == list(range(1, 51))
-    assert max(line["groups"] for line in trace(daemon)) > 1
-
-
-def test_a_command_buffer_is_committed_before_the_last_one_ends(mac):
-    daemon = mac("trace")
-    with daemon.connect() as client:
-        client.run("next", [1], source=KERNELS)
-        commits = len(trace(daemon))
-        inject(daemon, "trace", "hold")
-        first = client.submit("next", [10], source=KERNELS)
-        wait_until(lambda: len(trace(daemon)) == commits + 1)
-        second = client.submit("next", [20], source=KERNELS)
         wait_until(lambda: len(trace(daemon)) == commits + 2)
-        assert trace(daemon)[-1]["unfinished"] == 2
+        assert [(line["groups"], line["unfinished"]) for line in trace(daemon)[commits:]] == [
+            (32, 1),
+            (18, 2),
+        ]
         inject(daemon)
-        assert client.receive(first)["outputs"]["out"] == 11
-        assert client.receive(second)["outputs"]["out"] == 21
+        for number in numbers:
+            client.receive(number)
+        assert client.get(array).tolist() == list(range(50))
 
 
 def test_no_object_outlives_its_use(mac):

@@ -17,7 +17,6 @@
 
 static BackendSettings settings = {.compiler = {"c++"}, .cache_size = GIB, .compile_timeout = 300};
 static void *device;
-static void *lane;
 static Error opening_error;
 
 static void open_device(void)
@@ -26,7 +25,6 @@ static void open_device(void)
     if (files_make_private_folder(settings.cache_folder.text, &opening_error)) {
         device = cpu_backend.device_open(&settings, 0, &opening_error);
     }
-    lane = device ? cpu_backend.lane_open(device, (LaneOptions){0}, &opening_error) : NULL;
 }
 
 /* The translator's lines are "file:3: error: ..." and then "    3 | the line". It knows no
@@ -75,7 +73,7 @@ bool engine_library_open(EngineLibrary *library, Text source, bool fast_math, Er
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_device);
-    if (!lane) {
+    if (!device) {
         error_copy(error, &opening_error);
         return false;
     }
@@ -214,6 +212,8 @@ bool engine_run(const EngineDispatch *dispatch, Error *error)
             work.region_count++;
         }
     }
+    static _Thread_local void *lane;
+    lane = lane ? lane : cpu_backend.lane_open(device, (LaneOptions){0}, error);
     cpu_backend.lane_submit(lane, &(Work *){&work}, 1);
     *error = work.error;
     return error->code == ERROR_NONE;

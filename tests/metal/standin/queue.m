@@ -4,6 +4,9 @@
 #include "daemon/support/threads.h"
 #include "tests/metal/standin/encoders.h"
 
+/* The buffers of different queues run side by side, as on a GPU. */
+#define QUEUES_AT_ONCE 2
+
 #define COMMAND_BUFFER_DOMAIN "MTLCommandBufferErrorDomain"
 
 enum {
@@ -23,6 +26,7 @@ enum {
 @public
     NSUInteger _limit;
     NSUInteger _unfinished;
+    bool _isRunning; /* a thread has one of its buffers */
 }
 @end
 
@@ -30,7 +34,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t buffer_committed = PTHREAD_COND_INITIALIZER;
 static pthread_cond_t buffer_finished = PTHREAD_COND_INITIALIZER;
 static StandinCommandBuffer *first_waiting;
-static StandinCommandBuffer **end_of_waiting = &first_waiting;
 
 static double now_in_seconds(void)
 {
@@ -81,17 +84,26 @@ static NSError *run_commands(const StandinCommandBuffer *buffer)
     return failure;
 }
 
+/* With the lock: the link to the first buffer that may start, or else the one at the list's end. */
+static StandinCommandBuffer **find_link(bool to_startable)
+{
+    StandinCommandBuffer **link = &first_waiting;
+    while (*link && (!to_startable || (*link)->_queue->_isRunning)) {
+        link = &(*link)->_next;
+    }
+    return link;
+}
+
 static StandinCommandBuffer *start_next(void)
 {
     pthread_mutex_lock(&lock);
-    while (!first_waiting) {
+    while (!*find_link(true)) {
         pthread_cond_wait(&buffer_committed, &lock);
     }
-    StandinCommandBuffer *buffer = first_waiting;
-    first_waiting = buffer->_next;
-    if (!first_waiting) {
-        end_of_waiting = &first_waiting;
-    }
+    StandinCommandBuffer **link = find_link(true);
+    StandinCommandBuffer *buffer = *link;
+    *link = buffer->_next;
+    buffer->_queue->_isRunning = true;
     buffer->_status = STATUS_SCHEDULED;
     buffer->_startTime = now_in_seconds();
     pthread_mutex_unlock(&lock);
@@ -107,6 +119,7 @@ static void finish(StandinCommandBuffer *buffer, NSError *failure)
     buffer->_error = failure;
     buffer->_status = failure ? STATUS_ERROR : STATUS_COMPLETED;
     buffer->_queue->_unfinished--;
+    buffer->_queue->_isRunning = false;
     pthread_mutex_unlock(&lock);
     pthread_cond_broadcast(&buffer_finished);
 }
@@ -126,8 +139,10 @@ static void *run_buffers(void *unused)
 
 static void start_running(void)
 {
-    if (!thread_start(run_buffers, NULL)) {
-        out_of_memory();
+    for (int count = 0; count < QUEUES_AT_ONCE; count++) {
+        if (!thread_start(run_buffers, NULL)) {
+            out_of_memory();
+        }
     }
 }
 
@@ -177,8 +192,7 @@ static StandinCommandBuffer *open_for_encoder(StandinCommandBuffer *buffer)
     trace_line("threads=%u groups=%u bytes=%u unfinished=%lu", _counts.thread_dispatches,
                _counts.group_dispatches, _counts.inline_values, _queue->_unfinished);
     _status = STATUS_COMMITTED;
-    *end_of_waiting = [self retain];
-    end_of_waiting = &_next;
+    *find_link(false) = [self retain];
     pthread_mutex_unlock(&lock);
     pthread_cond_signal(&buffer_committed);
 }
