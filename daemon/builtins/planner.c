@@ -32,11 +32,16 @@ static bool place(Planner *planner, Operand *operand, const Value *value, uint32
                       &operand->binding, error);
 }
 
+static uint32_t streaming(const Planner *planner, bool streamed)
+{
+    return streamed && planner->plan->job->rounds.count == 1 ? REGION_STREAMED : 0;
+}
+
 bool planner_input(Planner *planner, Operand *operand, bool streamed, Error *error)
 {
     const Value *value = planner->arguments[operand->parameter];
-    return place(planner, operand, value, REGION_READ | (streamed ? REGION_STREAMED : 0),
-                 value->store, error);
+    return place(planner, operand, value, REGION_READ | streaming(planner, streamed), value->store,
+                 error);
 }
 
 /* Threads would read what others have already overwritten, or not, as it happens. */
@@ -74,7 +79,7 @@ bool planner_output(Planner *planner, Operand *operand, bool streamed, Error *er
     store = store || is_in_place ? store : plan_find_store(planner->plan, "out", true);
     return check_overlap(planner, given, error) &&
            place(planner, operand, is_in_place ? given : &made,
-                 REGION_WRITTEN | (streamed ? REGION_STREAMED : 0), store, error);
+                 REGION_WRITTEN | streaming(planner, streamed), store, error);
 }
 
 bool planner_temporary(Planner *planner, uint64_t size, Binding *binding, Error *error)
