@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.checks import assert_same, random, refused, source
 from support.gates import named
-from support.wire import zeros
+from support.wire import RemoteError, zeros
 
 SPREAD = {"kernel": "spread", "args": ["now", "next", "$step"]}
 
@@ -135,7 +135,7 @@ def test_thousands_of_different_steps(client):
 )
 def test_mistakes_are_named(cpu, change, parts):
     arrays = {"now": np.ones((2, 2), np.uint32), "next": None, "spare": [1], "total": None}
-    with pytest.raises(Exception, match="^bad_") as caught:
+    with pytest.raises(RemoteError, match=r"^bad_") as caught:
         batch(cpu, **({"arrays": arrays, "steps": [SPREAD]} | change))
     assert [part for part in parts if part not in caught.value.message] == []
     assert cpu.call("arrays") == []

@@ -8,6 +8,7 @@ import pytest
 from support.checks import assert_same, refused
 from support.daemons import wait_until
 from support.gates import FAULT, NEXT, Gate, named, prove
+from support.wire import RemoteError
 
 MAYBE = "kernel void maybe(constant long &at, device int *x) { x[0] += 1; x[at] += 5; }"
 
@@ -21,7 +22,7 @@ def kill_worker(daemon, device):
 def outcome_of(client, request):
     try:
         return client.receive(request)
-    except Exception as error:
+    except RemoteError as error:
         return error.code
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support.checks import assert_same, refused
 from support.daemons import wait_until
-from support.gates import NEXT, Gate, named, prove, state_of
+from support.gates import NEXT, Gate, named, prove, state_of, write_stalling_compiler
 from support.wire import zeros
 
 SPIN = """kernel void spin(device float *x, constant uint &rounds)
@@ -141,12 +141,8 @@ def test_cancelling_abandons_a_job_that_runs_and_spares_the_worker(daemon, conne
 
 
 def test_a_job_can_be_cancelled_while_it_compiles(new_daemon, tmp_path):
-    compiler = tmp_path / "compiler"
-    compiler.write_text(
-        '#!/bin/sh\ninput=$(cat)\ncase "$input" in *endless*) sleep 100;; esac\n'
-        'printf "%s\\n" "$input" | c++ "$@"\n'
-    )
-    compiler.chmod(0o755)
+    compiler = write_stalling_compiler(tmp_path / "compiler")
+
     with new_daemon(f"compiler = {compiler}").start().connect("cpu") as client:
         request = client.submit("endless", source="kernel void endless() {}")
         client.call("cancel", request=request)

@@ -8,22 +8,7 @@ import numpy as np
 import pytest
 from support.checks import assert_same, random, refused
 from support.daemons import is_alive, wait_until
-from support.wire import zeros
-
-FAULT = "kernel void fault(device int *x) { x[1L << 40] = 1; }"
-NEXT = "kernel void next(device int *x) { *x += 1; }"
-
-# For the CPU only: it waits until the test changes the shared array.
-GATE = """kernel void gate(volatile device const int *open, device int *out)
-{ while (*open == 0) {} *out += *open; }"""
-
-
-def hold_the_cpu(client, out=None, **fields):
-    """Starts a job that runs until the returned array is set."""
-    switch = client.new_array("shared", np.int32, (1,))
-    number = client.submit("gate", [switch, out or zeros(1)], source=GATE, **fields)
-    wait_until(lambda: any(row["state"] == "running" for row in client.call("history", limit=5)))
-    return switch.values, number
+from support.gates import FAULT, NEXT, Gate, write_stalling_compiler
 
 
 def test_a_fault_fails_its_own_job_and_others_go_on(daemon, faulting_device):
@@ -101,45 +86,45 @@ def test_a_loop_without_effects_is_not_optimised_away(daemon):
 def test_waiting_does_not_count_towards_a_timeout(daemon):
     with daemon.connect() as client:
         client.run("add", [1, 2])
-        switch, held = hold_the_cpu(client)
+        gate = Gate(client)
         waiting = client.submit("add", [1, 2], timeout=0.3)
         time.sleep(0.6)
-        switch[0] = 1
+        gate.open()
         assert client.receive(waiting)["outputs"]["out"] == 3
-        assert client.receive(held)["outputs"]["out"] == 1
+        assert client.receive(gate.request)["outputs"]["out"] == 1
 
 
 @pytest.mark.parametrize("output", ["zeros", "inline", "resident"])
 def test_a_killed_workers_job_runs_again_unless_it_writes_in_place(daemon, output):
     with daemon.connect() as client:
         out = {"zeros": None, "inline": [10], "resident": client.put("resident", np.int32([10]))}
-        switch, held = hold_the_cpu(client, out=out[output])
+        gate = Gate(client, out=out[output])
         queued = [client.submit("next", [index], source=NEXT) for index in range(100)]
         os.kill(daemon.device_status("cpu")["worker_pid"], signal.SIGKILL)
         wait_until(lambda: daemon.device_status("cpu")["worker_deaths"] == 1)
-        switch[0] = 7
+        gate.open(7)
         assert [int(client.receive(number)["outputs"]["x"]) for number in queued] == list(
             range(1, 101)
         )
         if output == "resident":
             with refused("interrupted", "'gate'", "half written"):
-                client.receive(held)
+                client.receive(gate.request)
         else:
-            assert client.receive(held)["outputs"]["out"] == (17 if out[output] else 7)
+            assert client.receive(gate.request)["outputs"]["out"] == (17 if out[output] else 7)
 
 
 def test_a_client_that_leaves_has_its_queued_jobs_cancelled_and_its_memory_freed(daemon):
     with daemon.connect() as client:
         client.run("next", [1], source=NEXT)
-        switch, held = hold_the_cpu(client)
+        gate = Gate(client)
         before = daemon.status()["host_memory_in_use"]
         with daemon.connect() as leaver:
             leaver.submit("next", [leaver.new_array("resident", np.int32, (10**6,))], source=NEXT)
             leaver.call("status")
         wait_until(lambda: daemon.status()["host_memory_in_use"] == before)
         assert client.call("history", limit=1)[0]["state"] == "cancelled"
-        switch[0] = 1
-        client.receive(held)
+        gate.open()
+        client.receive(gate.request)
 
 
 def test_an_integer_division_by_zero_on_the_cpu_is_named(daemon):
@@ -159,7 +144,7 @@ def test_a_kernel_is_compiled_once_even_across_a_restart(daemon, device):
     daemon.stop()
     daemon.start()
     assert run() == (2, False, False)
-    assert run(NEXT.replace("1", "2")) == (3, True, True)
+    assert run(NEXT.replace("+= 1", "+= 2")) == (3, True, True)
 
 
 @pytest.mark.parametrize("suffix", ["bin", "sig"])
@@ -180,19 +165,17 @@ def test_the_cache_on_disk_is_bounded(new_daemon):
         for amount in range(6):
             for path in (daemon.home / "cache").glob("*"):
                 os.utime(path, (path.stat().st_mtime - 100,) * 2)
-            assert client.run("next", [0], source=NEXT.replace("1", str(amount)))["x"] == amount
+            assert (
+                client.run("next", [0], source=NEXT.replace("+= 1", f"+= {amount}"))["x"] == amount
+            )
     sizes = [path.stat().st_size for path in (daemon.home / "cache").glob("*")]
     assert len(sizes) < 12
     assert sum(sizes) <= max(40 * 1024, max(sizes) + 1024)
 
 
 def test_a_compile_that_overruns_is_ended_while_other_jobs_run(new_daemon, tmp_path):
-    compiler = tmp_path / "compiler"
-    compiler.write_text(
-        '#!/bin/sh\ninput=$(cat)\ncase "$input" in *endless*) sleep 100;; esac\n'
-        'printf "%s\\n" "$input" | c++ "$@"\n'
-    )
-    compiler.chmod(0o755)
+    compiler = write_stalling_compiler(tmp_path / "compiler")
+
     daemon = new_daemon(f"device = cpu\ncompiler = {compiler}\ncompile_timeout = 5").start()
     with daemon.connect() as client:
         endless = client.submit("endless", source="kernel void endless() {}")

@@ -5,7 +5,8 @@ import numpy as np
 from support.daemons import wait_until
 from support.wire import zeros
 
-GATE = """kernel void gate(volatile device const int *open, device int *out, constant ulong &patience)
+GATE = """kernel void gate(volatile device const int *open, device int *out,
+constant ulong &patience)
 { for (ulong i = 0; i < patience && *open == 0; i++) {} *out += *open; }"""
 NEXT = "kernel void next(device int *x, uint i [[thread_position_in_grid]]) { x[i] += 1; }"
 FAULT = "kernel void fault(device int *x) { x[1L << 40] = 1; }"
@@ -17,6 +18,16 @@ def named(name, start=None, stop=None):
 
 def state_of(client, job):
     return client.call("history", job=job)[0]["state"]
+
+
+def write_stalling_compiler(path):
+    """A compiler that never finishes a source with the word "endless" in it."""
+    path.write_text(
+        '#!/bin/sh\ninput=$(cat)\ncase "$input" in *endless*) sleep 100;; esac\n'
+        'printf "%s\\n" "$input" | c++ "$@"\n'
+    )
+    path.chmod(0o755)
+    return path
 
 
 class Gate:
