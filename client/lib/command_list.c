@@ -6,7 +6,11 @@
 metald_job *metald_list(metald_client *client)
 {
     metald_job *job = metald_builtin(client, "");
-    if (job && !(job->list = calloc(1, sizeof *job->list))) {
+    if (!job) {
+        return NULL;
+    }
+    job->list = calloc(1, sizeof *job->list);
+    if (!job->list) {
         metald_job_free(job);
         report_no_memory();
         return NULL;

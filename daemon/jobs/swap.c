@@ -21,7 +21,7 @@ static bool check_member(Job *job, const Swap *swap, size_t member, Error *error
 /* The rounds leave the contents some places along from the arrays that they now belong to. */
 static bool move_contents_home(Job *job, const Binding *places, size_t count, Error *error)
 {
-    uint64_t shifts = job->rounds.count % count;
+    uint64_t shifts = count > 1 ? job->rounds.count % count : 0;
     if (shifts == 0) {
         return true;
     }

@@ -61,7 +61,7 @@ static void *keep_busy(void *context)
         jobs[index] = new_spin_job(client, load);
         require(metald_submit(jobs[index]) == METALD_OK, "submitting");
     }
-    for (size_t turn = 0; !load->has_to_stop; turn = (turn + 1) % load->in_flight) {
+    for (size_t turn = 0; !load->has_to_stop; turn = turn + 1 < load->in_flight ? turn + 1 : 0) {
         require(metald_wait(jobs[turn]) == METALD_OK, "a client's job");
         load->device_ns += (uint64_t)(metald_job_result(jobs[turn])->run_seconds * 1e9);
         load->is_running = true;

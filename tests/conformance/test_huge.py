@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pytest
 from support.daemons import METALCTL
+from support.footprint import is_sanitized
 from support.gates import named
 from support.wire import zeros
 
@@ -44,6 +45,7 @@ def run_while_asking_for_status(daemon, *words):
         return answers
 
 
+@pytest.mark.skipif(is_sanitized(), reason="it takes too long under a sanitizer")
 def test_an_array_of_more_than_4_gib(roomy, device, tmp_path):
     if shutil.disk_usage(tmp_path).free < 6 * 2**30:
         pytest.skip("it needs 6 GiB of disk")

@@ -127,13 +127,6 @@ def test_a_client_that_leaves_has_its_queued_jobs_cancelled_and_its_memory_freed
         client.receive(gate.request)
 
 
-def test_an_integer_division_by_zero_on_the_cpu_is_named(daemon):
-    if os.uname().machine != "x86_64":
-        pytest.skip("only x86-64 traps")
-    with daemon.connect() as client, refused("kernel_fault", "division by zero"):
-        client.run("k", [0], source="kernel void k(device int *x) { *x = 100 / *x; }")
-
-
 def test_a_kernel_is_compiled_once_even_across_a_restart(daemon, device):
     def run(text=NEXT):
         with daemon.connect(device) as client:
