@@ -51,11 +51,14 @@ static void on_room_timer(uv_timer_t *timer)
     }
 }
 
-static bool is_waited_for(const Job *job)
+/* Any of its jobs counts, since that may in turn be behind the one that waits for room. */
+static bool is_waited_for(const Owner *owner)
 {
-    for (size_t index = 0; index < job->use_count; index++) {
-        for (const ListNode *node = job->uses[index]->node.next; node; node = node->next) {
-            if (LIST_ITEM(node, Use, node)->job->owner != job->owner) {
+    LIST_EACH(node, &owner->jobs) {
+        const Job *job = LIST_ITEM(node, Job, owner_node);
+        for (size_t index = 0; index < job->use_count; index++) {
+            const Use *next = LIST_ITEM(job->uses[index]->node.next, Use, node);
+            if (next && next->job->owner != owner) {
                 return true;
             }
         }
@@ -63,28 +66,17 @@ static bool is_waited_for(const Job *job)
     return false;
 }
 
-static bool uses_named_arrays(const Job *job)
-{
-    bool uses = false;
-    for (size_t index = 0; job && index < job->use_count; index++) {
-        uses |= job->uses[index]->array->is_named;
-    }
-    return uses;
-}
-
 bool room_is_there(Call *call, Waiter *waiter, Job *job)
 {
     if (has_room(call)) {
         return true;
     }
-    if (job && is_out_of_patience(call) && is_waited_for(job)) {
-        return FAIL(
-            &job->error, ERROR_LIMIT,
-            "the client has left %s of replies unread for %d s, while others waited for this "
-            "job's arrays",
-            size_text(channel_unsent(call->connection->channel)).text, PATIENCE_SECONDS);
+    if (job && is_out_of_patience(call) && is_waited_for(job->owner)) {
+        return FAIL(&job->error, ERROR_LIMIT,
+                    "the client has left %s of replies unread for %d s, while others waited for it",
+                    size_text(channel_unsent(call->connection->channel)).text, PATIENCE_SECONDS);
     }
-    if (!call->room_wanted_ns && uses_named_arrays(job)) {
+    if (!call->room_wanted_ns && job && job->use_count > 0) {
         call->room_wanted_ns = monotonic_ns();
     }
     if (call->room_wanted_ns && !uv_is_active((uv_handle_t *)&call->server->room_timer)) {

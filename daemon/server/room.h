@@ -9,8 +9,9 @@
 
 bool room_is_used_up(const Connection *connection);
 
-/* If there is none, the waiter is woken when there may be. `job` may be NULL. One with named arrays
- * keeps other clients waiting, so it gets an error instead if its client reads nothing for long. */
+/* If there is none, the waiter is woken when there may be. `job` may be NULL. One with arrays may
+ * keep other clients waiting, and then gets an error instead if its client reads nothing for long.
+ */
 bool room_is_there(Call *call, Waiter *waiter, Job *job);
 
 /* When the client has read, or calls have ended. */
