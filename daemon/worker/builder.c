@@ -183,6 +183,7 @@ static void send_answer(Worker *worker, Container *reply, Error *error)
 typedef struct Watch {
     Worker *worker;
     uint64_t id;
+    double seconds;
     int sockets[2]; /* the builder closes the first when it is done */
 } Watch;
 
@@ -191,7 +192,7 @@ static void *watch_build(void *context)
     Watch *watch = context;
     double seconds = watch->worker->setup.settings.compile_timeout;
     if (poll(&(struct pollfd){.fd = watch->sockets[1], .events = POLLIN}, 1,
-             (int)smaller((uint64_t)(seconds * 1000), INT_MAX)) == 0) {
+             (int)smaller((uint64_t)(watch->seconds * 1000), INT_MAX)) == 0) {
         Buffer message = {0};
         Error error = {0};
         Container reply = control_message(&message, CONTROL_BUILT, watch->id);
@@ -206,18 +207,20 @@ static void *watch_build(void *context)
     return NULL;
 }
 
-/* Returns a descriptor to close when the build is done, or -1 if it is not watched. */
+/* Returns a descriptor to close when the build is done. A preprocessor and a compiler that are
+ * child processes each have the timeout for themselves, but the translator between them runs here.
+ */
 static int start_watch(Worker *worker, const Object *request)
 {
-    if (!backend_for(worker, request)->compiles_in_process) {
-        return -1;
-    }
+    double seconds = worker->setup.settings.compile_timeout;
+    seconds = backend_for(worker, request)->compiles_in_process ? seconds : 2 * seconds + 1;
     int sockets[2];
     if (!socket_pair(sockets)) {
         worker_exit(worker, 1, "it ran out of descriptors");
     }
     Watch *watch = NEW(Watch);
-    *watch = (Watch){worker, object_uint(object_get(request, "id")), {sockets[0], sockets[1]}};
+    *watch =
+        (Watch){worker, object_uint(object_get(request, "id")), seconds, {sockets[0], sockets[1]}};
     if (!thread_start(watch_build, watch)) {
         worker_exit(worker, 1, "it cannot start a thread");
     }
@@ -250,9 +253,7 @@ static void answer(Worker *worker, const Object *request)
     build(worker, request, &reply, &error);
 
     encode_uint(map_entry(&reply, "build_ns"), monotonic_ns() - start);
-    if (watched >= 0) {
-        close(watched);
-    }
+    close(watched);
     send_answer(worker, &reply, &error);
     if (error.code == ERROR_INTERRUPTED) {
         worker_retire(worker, error_message(&error));

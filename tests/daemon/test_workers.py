@@ -178,6 +178,17 @@ def test_a_compile_that_overruns_is_ended_while_other_jobs_run(new_daemon, tmp_p
             client.receive(endless)
 
 
+def test_a_translation_that_overruns_is_ended_too(new_daemon):
+    """Overloads are compared pair by pair, which for so many takes minutes."""
+    text = "".join(f"void f(device A{index} *p) {{}}\n" for index in range(200_000))
+    daemon = new_daemon("device = cpu\ncompile_timeout = 2").start()
+    with daemon.connect() as client:
+        array = client.put("resident", np.int32([5]))
+        with refused("compile_error", "compile_timeout", "2 s"):
+            client.run("k", [1], source=text + "kernel void k(device int *y) { f(y); }")
+        assert client.get(array) == 5
+
+
 def test_a_device_without_its_compiler_says_what_to_do(new_daemon):
     daemon = new_daemon("compiler = /no/such/compiler").start()
     assert not daemon.device_status("cpu")["available"]
