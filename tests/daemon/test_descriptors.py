@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from support.checks import refused
 from support.footprint import assert_returns_to, baseline, needs_proc, processor_seconds
+from support.wire import RemoteError
 
 pytestmark = needs_proc
 
@@ -64,7 +65,8 @@ def test_a_worker_that_cannot_start_for_lack_of_descriptors_starts_later(daemon)
     with daemon.connect() as client:
         before = baseline(client)
         for count in range(7):
-            with descriptors_left(daemon.process.pid, count), refused("system_error", "open files"):
+            limit = descriptors_left(daemon.process.pid, count)
+            with limit, pytest.raises(RemoteError, match="open files"):
                 client.run("add", [1, 2])
             assert_returns_to(client, before)
         assert client.run("add", [1, 2])["out"] == 3

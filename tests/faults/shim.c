@@ -97,9 +97,16 @@ void *mmap(void *address, size_t size, int protection, int flags, int file, off_
                                    : NEXT(mmap)(address, size, protection, flags, file, offset);
 }
 
+/* By their own names, since dlsym itself calls realloc, and leaks if it is entered again. */
+void *__libc_realloc(void *block, size_t size);
+void *__interceptor_realloc(void *block, size_t size) __attribute__((weak));
+
 void *realloc(void *block, size_t size)
 {
-    return size >= LARGE_BLOCK && fails(__func__, ENOMEM) ? NULL : NEXT(realloc)(block, size);
+    if (size >= LARGE_BLOCK && fails(__func__, ENOMEM)) {
+        return NULL;
+    }
+    return (__interceptor_realloc ? __interceptor_realloc : __libc_realloc)(block, size);
 }
 
 int ftruncate(int file, off_t size)

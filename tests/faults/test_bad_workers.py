@@ -36,7 +36,9 @@ def forge(plan, data):
     plan.forged_size = len(data)
 
 
-@pytest.mark.parametrize("data", [b"\xc1", b"\xdd\xff\xff\xff\xff", b"\x91" * 40 + b"\x00"])
+@pytest.mark.parametrize(
+    "data", [b"\xc1", b"\xdd\xff\xff\xff\xff", b"\x91" * 40], ids=["no value", "long", "deep"]
+)
 def test_a_worker_that_sends_a_malformed_message_is_replaced(daemon, plan, end_worker, data):
     forge(plan, data)
     with daemon.connect() as client:

@@ -8,7 +8,11 @@
 #include <unistd.h>
 
 #define MESSAGE_LIMIT (64 * KIB)
-#define MOST_PIECES 64
+
+/* These keep a long input from taking the time of thousands of short ones. */
+#define MOST_PIECES 8
+#define MOST_MAPS 16
+#define MOST_FRAMES 8
 
 static void check_typed_array(const Object *object)
 {
@@ -41,13 +45,13 @@ static void check_fields(const Object *map, const Field *fields)
     REQUIRE(known == object_count(map));
 }
 
-static void visit(const Object *object)
+static void visit(const Object *object, size_t *maps)
 {
     if (object_is(object, MSGPACK_OBJECT_ARRAY)) {
         for (size_t index = 0; index < object_count(object); index++) {
-            visit(object_at(object, index));
+            visit(object_at(object, index), maps);
         }
-    } else if (object_is(object, MSGPACK_OBJECT_MAP)) {
+    } else if (object_is(object, MSGPACK_OBJECT_MAP) && ++*maps <= MOST_MAPS) {
         Error error = {0};
         decode_error(object, &error);
         error_clear(&error);
@@ -55,7 +59,7 @@ static void visit(const Object *object)
         check_fields(object, run_fields);
         check_fields(object, batch_fields);
         for (size_t index = 0; index < object_count(object); index++) {
-            visit(&object->via.map.ptr[index].val);
+            visit(&object->via.map.ptr[index].val, maps);
         }
     }
 }
@@ -75,18 +79,21 @@ static void check_frame(Buffer *frame, Text *rest)
     Message message = {.frame = *frame};
     Error error = {0};
     REQUIRE(checked(message_decode(&message, &error), &error));
-    visit(&message.root);
+    visit(&message.root, &(size_t){0});
     message_free(&message);
 }
 
-/* False once the inbox has refused something. */
-static bool take_frames(Inbox *inbox, Text *unframed)
+/* False once the inbox has refused something, or has given enough. */
+static bool take_frames(Inbox *inbox, Text *unframed, size_t *frames)
 {
     Buffer frame;
     Error error = {0};
     ScanResult result;
     while ((result = inbox_next(inbox, MESSAGE_LIMIT, &frame, &error)) == SCAN_COMPLETE) {
         check_frame(&frame, unframed);
+        if (++*frames == MOST_FRAMES) {
+            return false;
+        }
     }
     return checked(result != SCAN_REFUSED, &error);
 }
@@ -104,14 +111,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Text unsent = {(const char *)data + 1, size - 1};
     Text unframed = unsent;
     Inbox inbox = {0};
-    while (unsent.size > 0 && take_frames(&inbox, &unframed)) {
+    size_t frames = 0;
+    while (unsent.size > 0 && take_frames(&inbox, &unframed, &frames)) {
         size_t count = smaller(piece, unsent.size);
         REQUIRE(write(ends[0], unsent.data, count) == (ssize_t)count);
         REQUIRE(inbox_receive(&inbox, ends[1]) == RECEIVED_DATA);
         unsent = text_from(unsent, count);
     }
     if (unsent.size == 0) {
-        take_frames(&inbox, &unframed);
+        take_frames(&inbox, &unframed, &frames);
     }
     inbox_free(&inbox);
     return 0;
