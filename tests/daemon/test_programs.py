@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 from support.checks import assert_same
 from support.daemons import wait_until
-from support.programs import NAMES, Program
+from support.programs import LONG, NAMES, Program
 from support.wire import RemoteError
 
 REQUESTS = 300
 CONNECTIONS = 4
 
 
-def send_all(daemon, device, program, stack, between=lambda: None):
+def send_all(daemon, device, program, stack, after=lambda request, client: None):
     """Nothing is waited for, except that each request has arrived before another client's."""
     clients = [stack.enter_context(daemon.connect(device)) for _ in range(CONNECTIONS)]
     previous = clients[0]
@@ -26,7 +26,7 @@ def send_all(daemon, device, program, stack, between=lambda: None):
             previous.call("status")
         sent.append((request, client, client.send(request.method, **request.fields)))
         previous = client
-        between()
+        after(request, client)
     return sent
 
 
@@ -73,8 +73,11 @@ def test_requests_take_effect_in_the_order_of_their_arrival(shared_daemon, devic
 
 
 def test_with_dying_workers_each_is_right_or_interrupted(daemon, device):
-    def maybe_kill():
-        if program.random.random() < 1 / 80:
+    def maybe_kill(request, client):
+        is_long = request.fields.get("repeat") == LONG
+        if is_long:
+            wait_until(lambda: client.call("history", limit=1)[0]["state"] != "queued")
+        if is_long or program.random.random() < 1 / 200:
             status = daemon.device_status(device)
             os.kill(status["worker_pid"], signal.SIGKILL)
             wait_until(
@@ -86,7 +89,7 @@ def test_with_dying_workers_each_is_right_or_interrupted(daemon, device):
     with daemon.connect(device) as witness:
         assert_same(witness.run("add", [1, 2])["out"], np.int32(3))
         for seed in range(100, 106):
-            program = Program(seed, device, most_rounds=3000)
+            program = Program(seed, device, long_share=0.08)
             with ExitStack() as stack:
                 stack.callback(remove_names, daemon)
                 check_all(send_all(daemon, device, program, stack, maybe_kill), ["interrupted"])

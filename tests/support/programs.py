@@ -9,6 +9,7 @@ import numpy as np
 from support.gates import named
 
 NAMES = ["first", "second", "third", "fourth"]
+LONG = 100_000  # rounds
 
 # Wrapping arithmetic is exact everywhere, and these steps do not commute.
 SOURCE = """
@@ -41,11 +42,11 @@ class Request:
 
 
 class Program:
-    def __init__(self, seed, device, most_rounds=4):
+    def __init__(self, seed, device, long_share=0):
         self.random = random.Random(seed)
         self.numbers = np.random.default_rng(seed)
         self.device = device
-        self.most_rounds = most_rounds
+        self.long_share = long_share  # of the jobs in place
         self.length = [7, 256, 3001][seed % 3]
 
     def requests(self, count):
@@ -122,7 +123,7 @@ class Program:
     def in_place(self, name):
         part = self.part()
         key = self.random.getrandbits(32)
-        rounds = self.random.randint(1, self.most_rounds)
+        rounds = LONG if self.random.random() < self.long_share else self.random.randint(1, 4)
 
         def apply(model):
             model[name][part] = advanced(model[name][part], key, rounds)
