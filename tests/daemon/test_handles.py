@@ -1,5 +1,8 @@
 """Ids that are stale or another's, and offsets and shapes that overflow."""
 
+import mmap
+import os
+
 import numpy as np
 import pytest
 from support.checks import assert_same, refused
@@ -141,3 +144,19 @@ def test_rubbish_in_all_the_memory_that_a_client_maps_harms_only_its_own_values(
         gate.finish()
         assert_same(client.receive(queued)["outputs"]["out"], VALUES - 1)
         assert_same(guard.values, VALUES)
+
+
+@pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="seals are Linux's")
+def test_memory_cannot_be_taken_from_under_a_running_job(daemon):
+    with daemon.connect() as client:
+        gate = Gate(client, out=client.put("shared", np.int32([10])))
+        client.call("array_new", kind="shared", dtype="uint8", shape=[1])
+        with open(client.descriptors.pop(), "r+b") as slab:
+            for size in (0, 2**30):
+                with pytest.raises(PermissionError):
+                    slab.truncate(size)
+            # Dropping the pages is allowed, and they come back as zeros.
+            with mmap.mmap(slab.fileno(), 0) as memory:
+                memory.madvise(mmap.MADV_REMOVE)
+        gate.finish()
+    assert daemon.device_status("cpu")["worker_deaths"] == 0

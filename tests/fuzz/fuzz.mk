@@ -24,7 +24,7 @@ fuzz:
 		PYTHONPATH=tests "$$python" tests/fuzz/seeds.py $(FUZZ_BUILD)/corpus
 	@set -e; for target in $(FUZZ_TARGETS); do \
 		log=$(FUZZ_BUILD)/$$target.log; \
-		$(FUZZ_BUILD)/tests/fuzz-$$target -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
+		$(FUZZ_BUILD)/tests/fuzz-$$target -max_total_time=$(FUZZ_SECONDS) -timeout=20 -use_value_profile=1 \
 			-artifact_prefix=$(FUZZ_BUILD)/$$target- $(FUZZ_BUILD)/corpus/$$target 2>$$log || \
 			{ tail -n 80 $$log; exit 1; }; \
 		echo "$$target: $$(tail -n 1 $$log)"; \

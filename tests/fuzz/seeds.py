@@ -40,7 +40,7 @@ def binder():
     yield kernel([[WRITABLE, RECORD]], {"a": [A_RECORD, A_RECORD]})
     yield kernel([[REFERENCE | BY_VALUE, "uint64"], [WRITABLE, "bfloat16"]], [7, [[1, 2]]], rank=2)
     yield kernel([[WRITABLE, "void"], [0, FLOAT3]], [b"abc", array(3, raw=True)], threads=[2, 2])
-    yield kernel([[WRITABLE, "int32"]], [array(2, **{"from": 1, "to": -1})])
+    yield kernel([[WRITABLE, "int32"]], [array(2, **{"from": -4, "to": 4})])
     yield kernel([[WRITABLE, "int8"], [THREADGROUP, FLOAT3]], [zeros(9), 8], groups=2, group_size=4)
     data = {"kind": "data", "id": 1, "dtype": "float32", "shape": [4, 3]}
     yield kernel([[0, FLOAT3], [WRITABLE, "uint8"]], [data], keep_over=2)
