@@ -1,5 +1,6 @@
 """A client that sends and never reads costs the front a few hundred MB at most."""
 
+import select
 import time
 from contextlib import suppress
 
@@ -8,7 +9,7 @@ import pytest
 from support.checks import PRELUDE
 from support.daemons import wait_until
 from support.footprint import MIB, is_sanitized, memory_of, needs_proc
-from support.gates import Gate
+from support.gates import Gate, named
 from support.wire import zeros
 
 pytestmark = [needs_proc, pytest.mark.skipif(is_sanitized(), reason="a sanitizer keeps memory")]
@@ -104,10 +105,12 @@ def cost_in_mib(daemon):
     return max(memory_of(daemon.process.pid, "VmHWM"), daemon.status()["host_memory_in_use"]) // MIB
 
 
-def wait_until_at_rest(daemon):
+def wait_until_at_rest(daemon, deaf):
+    assert select.select([deaf.socket], [], [], 60)[0]
+
     def progress():
         status = daemon.status()
-        is_busy = any(device["jobs"] for device in status["devices"])
+        is_busy = any(device["state"] == "busy" for device in status["devices"])
         return not is_busy and (status["jobs_done"], memory_of(daemon.process.pid, "VmHWM") // MIB)
 
     def is_at_rest():
@@ -139,7 +142,7 @@ def wait_until_at_rest(daemon):
 def test_what_a_client_that_never_reads_costs(daemon, requests):
     with daemon.connect() as deaf:
         send_what_is_taken(deaf, requests(deaf))
-        wait_until_at_rest(daemon)
+        wait_until_at_rest(daemon, deaf)
         assert cost_in_mib(daemon) < MOST_MIB
         assert deaf.next_message()[2] is None
 
@@ -155,3 +158,26 @@ def test_lists_of_small_numbers_that_wait_behind_a_long_job(daemon):
         gate.finish()
         assert cost < MOST_MIB
         assert deaf.next_message()[3]["outputs"]["out"] == len(numbers)
+
+
+def test_a_job_that_waits_for_its_client_to_read_does_not_hold_a_named_array(new_daemon, tmp_path):
+    """Not even through a later job that waits for it on an array of the client's own."""
+    compiler = tmp_path / "compiler"
+    hold = tmp_path / "hold"
+    compiler.write_text(f'#!/bin/sh\nwhile [ -e "{hold}" ]; do sleep 0.01; done\nexec c++ "$@"\n')
+    compiler.chmod(0o755)
+    daemon = new_daemon(f"device = cpu\ncompiler = {compiler}").start()
+    with daemon.connect() as deaf, daemon.connect() as other:
+        other.call("put", name="small", value=np.int32([5]))
+        own = deaf.put("resident", np.int32([0]))
+        large = deaf.new_array("resident", np.uint8, (40 * MIB,))
+        deaf.run("add", [own, named("small"), named("small")])
+        hold.touch()
+        deaf.submit("fill", [own], source=FILL)
+        deaf.submit("add", [own, named("small"), named("small")])
+        deaf.send("array_read", id=large.id)
+        assert select.select([deaf.socket], [], [], 60)[0]
+        hold.unlink()
+        other.socket.settimeout(20)
+        # The addition comes after the fill, which may or may not have been given up.
+        assert other.call("get", name="small")["value"][0] in (5, 6)

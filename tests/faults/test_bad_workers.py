@@ -1,6 +1,8 @@
 """Workers that hang as they start, or that say what no worker should."""
 
+import os
 import random
+import signal
 from pathlib import Path
 
 import msgpack
@@ -29,6 +31,24 @@ def test_a_worker_that_hangs_as_it_starts_is_killed_and_reaped(daemon, plan):
         assert not Path(f"/proc/{status['worker_pid']}").exists()
         plan.skipped_seconds += 61
         assert client.run("add", [1, 2])["out"] == 3
+
+
+def is_stopped(pid):
+    threads = Path(f"/proc/{pid}/task").glob("*/stat")
+    return all(path.read_text().rsplit(")", 1)[1].split()[0] == "T" for path in threads)
+
+
+def test_a_worker_that_takes_no_job_is_replaced_and_the_job_runs(daemon, plan):
+    with daemon.connect() as client:
+        client.run("add", [1, 2])
+        os.kill(daemon.device_status("cpu")["worker_pid"], signal.SIGSTOP)
+        wait_until(lambda: is_stopped(daemon.device_status("cpu")["worker_pid"]))
+        waiting = client.submit("add", [3, 4])
+        wait_until(lambda: daemon.device_status("cpu")["state"] == "busy")
+        plan.skipped_seconds += 121
+        client.call("status")
+        assert client.receive(waiting)["outputs"]["out"] == 7
+    assert "did not take a job" in daemon.log()
 
 
 def forge(plan, data):

@@ -1,6 +1,7 @@
 """The first, second, third... call of a system function fails, until a run has no call left."""
 
 import itertools
+import threading
 
 import numpy as np
 import pytest
@@ -73,11 +74,36 @@ def attempt_all(daemon, client):
     return [error for error in errors if error]
 
 
+@pytest.fixture
+def _hurry(daemon, plan):
+    """The front gives a worker whose link broke 3 s to exit. Its clock skips those."""
+
+    def skip_after_each_failure(client):
+        seen = 0
+        while not over.wait(0.002):
+            if plan.call == b"sendmsg" and plan.failures != seen:
+                seen = plan.failures
+                client.call("version")
+                client.call("version")
+                plan.skipped_seconds += 3
+                client.call("version")
+            seen = seen if plan.call else 0
+
+    over = threading.Event()
+    with daemon.connect() as client:
+        thread = threading.Thread(target=skip_after_each_failure, args=[client])
+        thread.start()
+        yield
+        over.set()
+        thread.join()
+
+
+@pytest.mark.usefixtures("_hurry")
 @pytest.mark.parametrize("call", CALLS.split())
 def test_a_failing_call_costs_only_the_requests_that_need_it(daemon, plan, end_worker, call):
     with daemon.connect() as client:
         assert attempt_all(daemon, client) == []
-        before = baseline(client)
+        before = baseline(client, connections=2)
         for is_persistent in (False, True):
             for position in itertools.count(1):
                 end_worker()

@@ -68,13 +68,13 @@ def measure(client):
     )
 
 
-def baseline(client):
-    """For the only client of a daemon that has stopped working. Files close on other threads."""
+def baseline(client, connections=1):
+    """Of a daemon that has stopped working. Files close on other threads."""
 
     def steady():
         first = measure(client)
         time.sleep(0.1)
-        return first.connections == 1 and measure(client) == first and first
+        return first.connections == connections and measure(client) == first and first
 
     return wait_until(steady)
 
