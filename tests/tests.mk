@@ -14,7 +14,7 @@ TEST_PROGRAMS += $(BUILD)/tests/fake-cuda/libcuda.so.1
 endif
 
 BENCH := $(call objects,tests/bench) $(addprefix $(BUILD)/objects/daemon/,\
-	backends/cuda/driver.o backends/cuda/nvrtc.o support/symbols.o)
+	backends/cuda/driver.o backends/cuda/nvrtc.o support/symbols.o) $(BUILD)/bench-kernels.o
 SANITIZED ?= test
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -64,6 +64,11 @@ sanitize-threads:
 # The baseline that the CPU device has to match.
 $(BUILD)/objects/tests/bench/plain_loop.o: override CFLAGS += -O3
 
+$(BUILD)/bench-kernels.o: $(wildcard tests/bench/kernels/*) | check-packages
+	@mkdir -p $(@D)
+	@daemon/support/embed.sh bench $^ >$(@:.o=.c)
+	@$(COMPILE) -c $(@:.o=.c) -o $@
+
 $(BUILD)/tests/bench: $(BENCH) $(PROTO) $(BUILD)/lib/$(SHARED_LINK)
 	@mkdir -p $(@D)
 	@$(LINK) $(BENCH) $(PROTO) $(USE_LIBRARY) $(call libraries,$(MSGPACK)) -o $@
@@ -71,7 +76,7 @@ $(BUILD)/tests/bench: $(BENCH) $(PROTO) $(BUILD)/lib/$(SHARED_LINK)
 bench:
 	@config/install-dependencies
 	@$(MAKE) --no-print-directory -j$(CORES) programs $(BUILD)/tests/bench
-	@$(BUILD)/tests/bench
+	@$(BUILD)/tests/bench $(ONLY)
 
 lint:
 	@tests/lint/check $(LANGUAGE) $(PACKAGE_FLAGS)

@@ -58,6 +58,9 @@ void add_in_plain_loop(const float *a, const float *b, float *result, size_t cou
 
 void bench_cpu(void);
 void bench_cuda(void);
+void bench_cpu_workloads(void);
+void bench_cuda_workloads(void);
+void bench_first_compile(void);
 void bench_priority(const char *device);
 void bench_fairness(const char *device);
 void bench_cuda_memory(void);

@@ -1,8 +1,7 @@
 /* The baselines are CUDA C, compiled by the same NVRTC and launched from this process. */
 #include "tests/bench/bench.h"
 
-#include "daemon/backends/cuda/driver.h"
-#include "daemon/backends/cuda/nvrtc.h"
+#include "tests/bench/bare_cuda.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,77 +40,42 @@ typedef struct Bare {
     unsigned count;
 } Bare;
 
-static void check(CudaResult result)
-{
-    Error error = {0};
-    if (!cuda_check(result, "run the baseline", &error)) {
-        give_up(error_message(&error));
-    }
-}
-
-static void *build_baselines(int device)
-{
-    int capability[2];
-    int version;
-    char architecture[32];
-    Buffer binary = {0};
-    Buffer log = {0};
-    Error error = {0};
-    void *module;
-    check(cuda.device_attribute(&capability[0], CUDA_DEVICE_CAPABILITY_MAJOR, device));
-    check(cuda.device_attribute(&capability[1], CUDA_DEVICE_CAPABILITY_MINOR, device));
-    snprintf(architecture, sizeof architecture, "-arch=sm_%d%d", capability[0], capability[1]);
-    require(nvrtc_load("", &version, &error) &&
-                nvrtc_compile(baseline_source, (const char *[]){architecture, NULL}, &binary, &log),
-            "compiling the baselines");
-    check(cuda.module_load(&module, binary.data));
-    buffer_free(&binary);
-    buffer_free(&log);
-    return module;
-}
-
 static void open_bare(Bare *bare)
 {
-    Error error = {0};
-    int device;
-    void *context;
-    require(cuda_driver_load(&error), "loading the driver");
-    check(cuda.device_get(&device, 0));
-    check(cuda.context_retain(&context, device));
-    check(cuda.context_use(context));
-    check(cuda.stream_create(&bare->stream, CUDA_STREAM_NON_BLOCKING, 0));
-    void *module = build_baselines(device);
-    check(cuda.module_function(&bare->add, module, "add"));
-    check(cuda.module_function(&bare->sum, module, "sum"));
+    bare_cuda_open();
+    check_cuda(cuda.stream_create(&bare->stream, CUDA_STREAM_NON_BLOCKING, 0));
+    void *module = bare_cuda_load(baseline_source);
+    check_cuda(cuda.module_function(&bare->add, module, "add"));
+    check_cuda(cuda.module_function(&bare->sum, module, "sum"));
     for (size_t index = 0; index < 2; index++) {
-        check(cuda.event_create(&bare->events[index], 0));
+        check_cuda(cuda.event_create(&bare->events[index], 0));
     }
     for (size_t index = 0; index < 3; index++) {
-        check(cuda.allocate(&bare->arrays[index], GIB, bare->stream));
+        check_cuda(cuda.allocate(&bare->arrays[index], GIB, bare->stream));
     }
 }
 
 static void finish(const Bare *bare)
 {
-    check(cuda.event_record(bare->events[1], bare->stream));
+    check_cuda(cuda.event_record(bare->events[1], bare->stream));
     CudaResult result;
     do {
         result = cuda.event_query(bare->events[1]);
     } while (result == CUDA_NOT_READY);
-    check(result);
+    check_cuda(result);
 }
 
 static void transfer(const Bare *bare, CudaAddress target, CudaAddress source, size_t size)
 {
-    check(cuda.copy(target, source, size, bare->stream));
+    check_cuda(cuda.copy(target, source, size, bare->stream));
     finish(bare);
 }
 
 static void launch_add(Bare *bare)
 {
     void *parameters[] = {&bare->arrays[0], &bare->arrays[1], &bare->arrays[2], &bare->count};
-    check(cuda.launch(bare->add, bare->count / BLOCK, 1, 1, BLOCK, 1, 1, 0, bare->stream,
-                      parameters, NULL));
+    check_cuda(cuda.launch(bare->add, bare->count / BLOCK, 1, 1, BLOCK, 1, 1, 0, bare->stream,
+                           parameters, NULL));
 }
 
 static void add_and_finish(Bare *bare)
@@ -133,14 +97,14 @@ static double time_launches(void *context)
 static double time_between_events(const Bare *bare)
 {
     float milliseconds;
-    check(cuda.event_elapsed(&milliseconds, bare->events[0], bare->events[1]));
+    check_cuda(cuda.event_elapsed(&milliseconds, bare->events[0], bare->events[1]));
     return milliseconds / 1e3;
 }
 
 static double time_add_on_device(void *context)
 {
     Bare *bare = context;
-    check(cuda.event_record(bare->events[0], bare->stream));
+    check_cuda(cuda.event_record(bare->events[0], bare->stream));
     add_and_finish(bare);
     return time_between_events(bare);
 }
@@ -155,7 +119,7 @@ static double time_add_and_wait(void *context)
 static double time_copy(void *context)
 {
     const Bare *bare = context;
-    check(cuda.event_record(bare->events[0], bare->stream));
+    check_cuda(cuda.event_record(bare->events[0], bare->stream));
     transfer(bare, bare->arrays[2], bare->arrays[0], GIB);
     return time_between_events(bare);
 }
@@ -164,10 +128,10 @@ static double time_pinned_sum(void *context)
 {
     Bare *bare = context;
     void *parameters[] = {&bare->pinned, &bare->arrays[2], &bare->count};
-    check(cuda.fill(bare->arrays[2], 0, sizeof(int64_t), bare->stream));
+    check_cuda(cuda.fill(bare->arrays[2], 0, sizeof(int64_t), bare->stream));
     finish(bare);
     uint64_t start = monotonic_ns();
-    check(cuda.launch(bare->sum, 1024, 1, 1, BLOCK, 1, 1, 0, bare->stream, parameters, NULL));
+    check_cuda(cuda.launch(bare->sum, 1024, 1, 1, BLOCK, 1, 1, 0, bare->stream, parameters, NULL));
     finish(bare);
     return seconds_since(start);
 }
@@ -268,8 +232,8 @@ static void bench_host_sum(metald_client *client, Bare *bare)
     fill_integers(pinned, HOST_COUNT, 8);
     int64_t expected = fill_integers(metald_array_data(values), HOST_COUNT, 8);
     int64_t totals[2] = {0};
-    check(cuda.host_register(pinned, size, CUDA_HOST_REGISTER_DEVICE_MAP));
-    check(cuda.host_address(&bare->pinned, pinned, 0));
+    check_cuda(cuda.host_register(pinned, size, CUDA_HOST_REGISTER_DEVICE_MAP));
+    check_cuda(cuda.host_address(&bare->pinned, pinned, 0));
     bare->count = HOST_COUNT;
     metald_job *job = new_sum_job(client, values, &totals[0]);
     compare("sum of 10M int32 in shared host memory, whole call",
@@ -279,7 +243,7 @@ static void bench_host_sum(metald_client *client, Bare *bare)
            metald_job_result(job)->run_seconds * 1e6);
     transfer(bare, (uintptr_t)&totals[1], bare->arrays[2], sizeof totals[1]);
     require(totals[0] == expected && totals[1] == expected, "checking the totals");
-    check(cuda.host_unregister(pinned));
+    check_cuda(cuda.host_unregister(pinned));
     free(pinned);
 }
 

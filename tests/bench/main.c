@@ -21,7 +21,53 @@ static void clean_up(void)
     nftw(home, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-static void bench_device(const Object *device)
+static void bench_compiling(const char *device)
+{
+    bench_cache(device);
+    if (strcmp(device, "cuda:0") == 0) {
+        bench_first_compile();
+    }
+}
+
+static void bench_jobs(const char *device)
+{
+    if (strcmp(device, "cpu") == 0) {
+        bench_cpu();
+    } else if (strcmp(device, "cuda:0") == 0) {
+        bench_cuda();
+    }
+}
+
+static void bench_kernels(const char *device)
+{
+    if (strcmp(device, "cpu") == 0) {
+        bench_cpu_workloads();
+    } else if (strcmp(device, "cuda:0") == 0) {
+        bench_cuda_workloads();
+    }
+}
+
+static void bench_sharing(const char *device)
+{
+    if (strcmp(device, "cuda:0") == 0) {
+        bench_cuda_memory();
+        bench_cuda_recovery();
+    }
+    if (strcmp(device, "cpu") != 0) {
+        bench_priority(device);
+    }
+    bench_fairness(device);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(const char *device);
+} groups[] = {
+    {"compile", bench_compiling}, {"jobs", bench_jobs}, {"kernels", bench_kernels},
+    {"sharing", bench_sharing},   {"idle", bench_idle},
+};
+
+static void bench_device(const Object *device, const char *only)
 {
     char name[32];
     snprintf(name, sizeof name, "%.*s", TEXT_ARGS(object_text(object_get(device, "name"))));
@@ -33,25 +79,41 @@ static void bench_device(const Object *device)
     printf("\n%s: %.*s, %d compute units\n", name,
            TEXT_ARGS(object_text(object_get(device, "description"))),
            (int)object_uint(object_get(device, "compute_units")));
-    bench_cache(name);
-    if (strcmp(name, "cpu") == 0) {
-        bench_cpu();
-    } else if (strcmp(name, "cuda:0") == 0) {
-        bench_cuda();
-        bench_cuda_memory();
-        bench_cuda_recovery();
+    for (size_t index = 0; index < COUNT_OF(groups); index++) {
+        if (!only || strcmp(only, groups[index].name) == 0) {
+            groups[index].run(name);
+        }
     }
-    if (strcmp(name, "cpu") != 0) {
-        bench_priority(name);
+}
+
+static bool is_a_group(const char *name)
+{
+    for (size_t index = 0; index < COUNT_OF(groups); index++) {
+        if (strcmp(name, groups[index].name) == 0) {
+            return true;
+        }
     }
-    bench_fairness(name);
-    bench_idle(name);
+    return false;
+}
+
+static int show_usage(void)
+{
+    fputs("usage: bench [GROUP], where GROUP is one of:", stderr);
+    for (size_t index = 0; index < COUNT_OF(groups); index++) {
+        fprintf(stderr, " %s", groups[index].name);
+    }
+    fputs("\n", stderr);
+    return 2;
 }
 
 int main(int count, char **arguments)
 {
     if (count == 2 && strcmp(arguments[1], "--context") == 0) {
         return hold_cuda_context();
+    }
+    const char *only = count > 1 ? arguments[1] : NULL;
+    if (count > 2 || (only && !is_a_group(only))) {
+        return show_usage();
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
     require(mkdtemp(home) != NULL, "making a folder");
@@ -65,7 +127,7 @@ int main(int count, char **arguments)
     metald_disconnect(client);
     const Object *devices = object_get(&status.root, "devices");
     for (size_t index = 0; index < object_count(devices); index++) {
-        bench_device(object_at(devices, index));
+        bench_device(object_at(devices, index), only);
     }
     message_free(&status);
     return 0;
