@@ -193,11 +193,22 @@ METALD_INLINE uint ballot(const Site & /*site*/, bool vote)
 }
 
 template <class T>
-METALD_INLINE T shuffle_among(uint lanes, T value, uint source)
+METALD_INLINE auto word_of(T value)
 {
     using Word = typename Choose<sizeof(T) == 8, unsigned long long, uint>::type;
-    return bit_cast<T>(
-        Bits<sizeof(T)>(__shfl_sync(lanes, Word(bit_cast<Bits<sizeof(T)>>(value)), source)));
+    return Word(bit_cast<Bits<sizeof(T)>>(value));
+}
+
+template <class T>
+METALD_INLINE T shuffle_among(uint lanes, T value, uint source)
+{
+    return bit_cast<T>(Bits<sizeof(T)>(__shfl_sync(lanes, word_of(value), source)));
+}
+
+template <class T>
+METALD_INLINE T butterfly(T value, uint distance)
+{
+    return bit_cast<T>(Bits<sizeof(T)>(__shfl_xor_sync(~0U, word_of(value), distance)));
 }
 
 METALD_INLINE void whole_simd_barrier()
@@ -232,14 +243,17 @@ template <class T>
 METALD_INLINE T fold_among(uint active, T value, auto combine, T result, uint lanes)
 {
     bool started = false;
-    for (uint rest = active; rest != 0; rest &= rest - 1) {
+    // This lane is active. A test for none would make a caller's test for all a jump table.
+    uint rest = active;
+    do {
         uint source = __ffs(rest) - 1;
         T other = shuffle_among(active, value, source);
         if (lanes >> source & 1U) {
             result = started ? combine(result, other) : other;
             started = true;
         }
-    }
+        rest &= rest - 1;
+    } while (rest != 0);
     return result;
 }
 
@@ -258,7 +272,7 @@ METALD_INLINE T reduce(const Site & /*site*/, T value, auto combine)
         return fold_among(active, value, combine, value, active);
     }
     for (uint distance = simd_width / 2; distance > 0; distance /= 2) {
-        value = combine(value, shuffle_among(~0U, value, lane() ^ distance));
+        value = combine(value, butterfly(value, distance));
     }
     return value;
 }
