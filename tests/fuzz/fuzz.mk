@@ -1,14 +1,16 @@
-# libFuzzer on the decoder, the binder and the configuration. What it learns stays in the build's
-# folder for the next run, and so does an input that fails.
+# libFuzzer on the decoder, the binder, the configuration and the rewriter. What it learns stays
+# in the build's folder for the next run, and so does an input that fails.
 
 FUZZ_SECONDS ?= 20
-FUZZ_TARGETS ?= decoder binder config
+FUZZ_TARGETS ?= decoder binder config rewriter
 FUZZ_CC ?= clang-19
 FUZZ_BUILD = $(BUILD)/fuzz
 FUZZED := $(filter-out %/daemon/main.o,$(DAEMON)) $(PROTO) $(BUILD)/embedded.o \
 	$(BUILD)/objects/tests/fuzz/signatures.o
 
 .PHONY: fuzz
+
+$(BUILD)/tests/fuzz-rewriter: override LDFLAGS += -Wl,--wrap=msl_preprocess
 
 $(BUILD)/tests/fuzz-%: $(BUILD)/objects/tests/fuzz/%.o $(FUZZED)
 	@mkdir -p $(@D)

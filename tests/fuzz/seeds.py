@@ -1,5 +1,7 @@
 """seeds.py FOLDER writes each fuzzer's first inputs into it. Add any input that found a fault."""
 
+import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -57,7 +59,19 @@ def config():
     yield "\ufeff# note\r\nkernel_folder = ~/é ; why\r\ntimeout: 1e-3\r[part]\nx".encode()
 
 
-for target in (decoder, binder, config):
+def rewriter():
+    macros = ROOT / "daemon" / "msl" / "runtime" / "macros.h"
+    command = ["c++", "-E", "-P", "-x", "c++", "-undef", "-nostdinc", "-w", "-imacros", macros, "-"]
+    for path in sorted((ROOT / "tests" / "conformance" / "kernels").glob("*.metal")):
+        text = re.sub(rb"(?m)^#include.*", b"", path.read_bytes())
+        text = subprocess.run(command, input=text, stdout=subprocess.PIPE, check=True).stdout
+        yield text
+        # Short inputs run faster, and more of their mutations matter.
+        for part in re.findall(rb"(?ms).*?^};?$", text):
+            yield part if b"kernel " in part else part + b"\nkernel void k() {}"
+
+
+for target in (decoder, binder, config, rewriter):
     folder = Path(sys.argv[1]) / target.__name__
     folder.mkdir(parents=True, exist_ok=True)
     for index, seed in enumerate(target()):

@@ -1,0 +1,83 @@
+/* Preprocessed Metal source, through the tokens, the outline, the search for kernels and every
+ * rewriting pass. Each kernel is either refused with a reason, or reaches the compiler. */
+#include "daemon/msl/library.h"
+#include "tests/fuzz/fuzz.h"
+
+#define MOST_KERNELS 3
+
+static bool has_reached_compiler;
+
+/* The linker sends calls of msl_preprocess here, so that no process is started. */
+bool skip_preprocessor(const BackendSettings *settings, Text source, Buffer *preprocessed,
+                       Error *error) __asm__("__wrap_msl_preprocess");
+
+bool skip_preprocessor(const BackendSettings *settings, Text source, Buffer *preprocessed,
+                       Error *error)
+{
+    (void)settings;
+    (void)error;
+    buffer_append_text(preprocessed, "# 1 \"source\"\n");
+    buffer_append(preprocessed, source.data, source.size);
+    buffer_append_text(preprocessed, "\n");
+    return true;
+}
+
+static bool skip_compiler(const MslTarget *target, const MslCompilation *compilation,
+                          Buffer *binary, Error *error)
+{
+    (void)target;
+    (void)binary;
+    REQUIRE(text_find(compilation->program, "METALD_ENTRY(metald_source::") != SIZE_MAX);
+    has_reached_compiler = true;
+    return FAIL(error, ERROR_SYSTEM, "there is no compiler here");
+}
+
+static void translate(void *library, Text name, bool has_constant)
+{
+    static const Constant first = {.name = {"0", 1}, .count = 1};
+    Buffer kernel = {0};
+    buffer_append(&kernel, name.data, name.size);
+    PipelineRequest request = {buffer_text(&kernel), &first, has_constant};
+    PipelineReport report = {0};
+    MslBinary binary;
+    Error error = {0};
+    has_reached_compiler = false;
+    bool is_built = msl_build(library, &request, &binary, &report, &error);
+    /* The list of names has a question mark for each byte that is not UTF-8. */
+    bool is_misspelt = error.code == ERROR_UNKNOWN_KERNEL && text_find(name, "?") != SIZE_MAX;
+    REQUIRE(has_reached_compiler || is_misspelt || error.code == ERROR_COMPILE ||
+            error.code == ERROR_BAD_ARGUMENT);
+    REQUIRE(!checked(is_built, &error));
+    buffer_free(&binary.contents);
+    signature_free(&report.signature);
+    buffer_free(&kernel);
+}
+
+static bool list_kernels(void *library, Message *names)
+{
+    Buffer encoded = {0};
+    Container list = encode_list(&encoded);
+    Error error = {0};
+    bool is_listed = checked(msl_library_kernels(library, &list, &error), &error);
+    REQUIRE(!is_listed || decode_first(text_of_buffer(&encoded), names));
+    buffer_free(&encoded);
+    return is_listed;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const BackendSettings settings = {.cache_folder = {"/dev/null"}};
+    MslTarget target = {.settings = &settings, .runtime = "abi.h", .compile = skip_compiler};
+    Text source = {(const char *)data, size};
+    bool has_constant = text_find(source, "function_constant(0)") != SIZE_MAX;
+    void *library = msl_library_open(&target, source, false);
+    Message names = {0};
+    size_t count = list_kernels(library, &names) ? object_count(&names.root) : 0;
+    for (size_t index = 0; index < smaller(count, MOST_KERNELS); index++) {
+        translate(library, object_text(object_at(&names.root, (size + index) % count)),
+                  has_constant);
+    }
+    message_free(&names);
+    msl_library_close(library);
+    return 0;
+}
