@@ -1,6 +1,7 @@
 # The Makefile's targets for tests, benchmarks and linters.
 
 include tests/macos/macos.mk
+include tests/oracle/oracle.mk
 include tests/service/service.mk
 include tests/metal/standin/standin.mk
 include tests/soak/soak.mk
