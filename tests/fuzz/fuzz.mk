@@ -11,6 +11,7 @@ FUZZED := $(filter-out %/daemon/main.o,$(DAEMON)) $(PROTO) $(BUILD)/embedded.o \
 .PHONY: fuzz
 
 $(BUILD)/tests/fuzz-rewriter: override LDFLAGS += -Wl,--wrap=msl_preprocess
+$(BUILD)/tests/fuzz-rewriter: $(BUILD)/objects/tests/fuzz/token_mutator.o
 
 $(BUILD)/tests/fuzz-%: $(BUILD)/objects/tests/fuzz/%.o $(FUZZED)
 	@mkdir -p $(@D)
