@@ -1,3 +1,4 @@
+#include "tests/bench/bare_cuda.h"
 #include "tests/bench/bench.h"
 
 #include <ftw.h>
@@ -50,6 +51,7 @@ static void bench_kernels(const char *device)
 static void bench_sharing(const char *device)
 {
     if (strcmp(device, "cuda:0") == 0) {
+        bare_cuda_open();
         bench_cuda_memory();
         bench_cuda_recovery();
     }
@@ -57,14 +59,17 @@ static void bench_sharing(const char *device)
         bench_priority(device);
     }
     bench_fairness(device);
+    bench_idle(device);
 }
 
 static const struct {
     const char *name;
     void (*run)(const char *device);
 } groups[] = {
-    {"compile", bench_compiling}, {"jobs", bench_jobs}, {"kernels", bench_kernels},
-    {"sharing", bench_sharing},   {"idle", bench_idle},
+    {"compile", bench_compiling},
+    {"jobs", bench_jobs},
+    {"kernels", bench_kernels},
+    {"sharing", bench_sharing},
 };
 
 static void bench_device(const Object *device, const char *only)
