@@ -35,26 +35,45 @@ static bool print_libraries(Session *session)
     return true;
 }
 
+static void add_member(Table *table, const Object *member)
+{
+    uint64_t padding = object_uint(object_get(member, "padding"));
+    table_add(table, "%s", "");
+    table_add(table, "  .%.*s", TEXT_ARGS(object_text(object_get(member, "name"))));
+    table_add_field(table, member, "type");
+    table_add_field(table, member, "offset");
+    table_add_field(table, member, "size");
+    if (padding > 0) {
+        table_add(table, "then %" PRIu64 " byte%s of padding", padding, padding == 1 ? "" : "s");
+    } else {
+        table_add(table, "%s", "");
+    }
+}
+
 static void add_parameter(Table *table, const Object *parameter)
 {
-    const char *access = object_is_true(object_get(parameter, "writable")) ? "read, write" : "read";
+    bool is_resource =
+        text_is_one_of(object_text(object_get(parameter, "kind")), "texture sampler");
+    const char *access = !object_is_true(object_get(parameter, "writable"))  ? "read"
+                         : object_is_true(object_get(parameter, "readable")) ? "read, write"
+                                                                             : "write";
     table_add(table, "%.*s(%" PRIu64 ")", TEXT_ARGS(object_text(object_get(parameter, "kind"))),
               object_uint(object_get(parameter, "index")));
     table_add_field(table, parameter, "name");
-    table_add(table, "%.*s %c", TEXT_ARGS(object_text(object_get(parameter, "type"))),
-              object_is_true(object_get(parameter, "reference")) ? '&' : '*');
+    table_add(table, "%.*s%s", TEXT_ARGS(object_text(object_get(parameter, "type"))),
+              is_resource                                          ? ""
+              : object_is_true(object_get(parameter, "reference")) ? " &"
+                                                                   : " *");
     table_add(table, "-");
-    table_add_field(table, parameter, "size");
+    if (is_resource) {
+        table_add(table, "-");
+    } else {
+        table_add_field(table, parameter, "size");
+    }
     table_add(table, "%s", object_is_true(object_get(parameter, "enabled")) ? access : "off");
     const Object *members = object_get(parameter, "members");
     for (size_t index = 0; index < object_count(members); index++) {
-        const Object *member = object_at(members, index);
-        table_add(table, "%s", "");
-        table_add(table, "  .%.*s", TEXT_ARGS(object_text(object_get(member, "name"))));
-        table_add_field(table, member, "type");
-        table_add_field(table, member, "offset");
-        table_add_field(table, member, "size");
-        table_add(table, "%s", "");
+        add_member(table, object_at(members, index));
     }
 }
 

@@ -15,10 +15,17 @@
 /* More goes through shared memory, where that can pass. */
 #define LARGEST_INLINE (256 * MIB)
 
+/* A parameter's name, or the path to a pointer in its struct: "scene.meshes[0].points". */
+static bool is_parameter_path(Text name)
+{
+    Text parameter = {name.data, smaller(name.size, strcspn(name.data, ".["))};
+    return text_is_identifier(parameter) && !memchr(name.data, '/', name.size);
+}
+
 Text split_name(const char *word, const char **rest)
 {
     Text name = {word, strcspn(word, "=")};
-    bool is_named = word[name.size] == '=' && text_is_identifier(name) && access(word, F_OK) != 0;
+    bool is_named = word[name.size] == '=' && is_parameter_path(name) && access(word, F_OK) != 0;
     *rest = is_named ? word + name.size + 1 : word;
     return (Text){word, is_named ? name.size : 0};
 }

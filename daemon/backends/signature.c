@@ -19,6 +19,20 @@ Type *signature_add_type(Signature *signature, Type type, Text name, Text member
     return added;
 }
 
+const char *parameter_kind_name(ParameterKind kind)
+{
+    static const char *const names[PARAMETER_KIND_COUNT] = {"buffer", "threadgroup", "texture",
+                                                            "sampler"};
+    return names[kind];
+}
+
+const char *texture_kind_name(TextureKind kind)
+{
+    static const char *const names[TEXTURE_KIND_COUNT] = {"texture1d", "texture2d",
+                                                          "texture2d_array", "texture3d"};
+    return names[kind];
+}
+
 static void write_standard_name(Buffer *name, const Type *type)
 {
     const Type *child = type_first_child(type);
@@ -32,6 +46,8 @@ static void write_standard_name(Buffer *name, const Type *type)
     } else if (type_is_sequence(type)) {
         int stem = (int)strcspn(child->name, "[");
         buffer_printf(name, "%.*s[%u]%s", stem, child->name, type->count, child->name + stem);
+    } else if (type->kind == TYPE_POINTER && type->count > 0) {
+        buffer_printf(name, "%s%s *", type->is_writable ? "" : "const ", child->name);
     } else {
         buffer_append_text(name, type->kind == TYPE_POINTER ? "pointer" : "struct");
     }
@@ -54,6 +70,9 @@ static bool is_sound(const Type *type)
         return type->dtype > DTYPE_RAW && type->dtype < DTYPE_FLOAT64 &&
                type->size == dtype_size(type->dtype);
     }
+    if (type->kind == TYPE_POINTER && type->count > 0) {
+        return type->count == 1 && type->size == sizeof(uint64_t);
+    }
     return type->kind < TYPE_KIND_COUNT && type->dtype == DTYPE_RAW;
 }
 
@@ -64,7 +83,9 @@ static bool finish_type(Signature *signature, size_t index, int depth)
         return false;
     }
     Type *type = &signature->types[index];
-    uint32_t children = type->kind == TYPE_STRUCT ? type->count : type_is_sequence(type);
+    bool is_pointer = type->kind == TYPE_POINTER;
+    uint32_t children =
+        type->kind == TYPE_STRUCT || is_pointer ? type->count : type_is_sequence(type);
     uint64_t repeats = type_is_sequence(type) ? type->count : 1;
     type->span = 1;
     for (; children > 0; children--) {
@@ -72,7 +93,7 @@ static bool finish_type(Signature *signature, size_t index, int depth)
             return false;
         }
         const Type *child = type + type->span;
-        if (child->offset + repeats * child->size > type->size) {
+        if (is_pointer ? child->size == 0 : child->offset + repeats * child->size > type->size) {
             return false;
         }
         type->span += child->span;
@@ -83,13 +104,15 @@ static bool finish_type(Signature *signature, size_t index, int depth)
 
 bool signature_finish(Signature *signature, Error *error)
 {
-    uint32_t taken[PARAMETER_KIND_COUNT] = {0};
+    static const uint32_t slots[PARAMETER_KIND_COUNT] = {MAX_INDEX, MAX_INDEX, MAX_TEXTURE_INDEX,
+                                                         MAX_SAMPLER_INDEX};
+    bool taken[PARAMETER_KIND_COUNT][MAX_TEXTURE_INDEX] = {0};
     if (signature->parameter_count > (size_t)MAX_PARAMETERS) {
         return FAIL(error, ERROR_COMPILE, "the kernel has more than %d parameters", MAX_PARAMETERS);
     }
     for (size_t position = 0; position < signature->parameter_count; position++) {
         const Parameter *parameter = &signature->parameters[position];
-        if (parameter->kind >= PARAMETER_KIND_COUNT ||
+        if (parameter->kind >= PARAMETER_KIND_COUNT || parameter->texture >= TEXTURE_KIND_COUNT ||
             !finish_type(signature, parameter->type, 0) ||
             parameter_type(signature, parameter)->size == 0) {
             return FAIL(error, ERROR_COMPILE,
@@ -99,16 +122,16 @@ bool signature_finish(Signature *signature, Error *error)
         if (parameter->flags & PARAMETER_DISABLED) {
             continue;
         }
-        if (parameter->index >= MAX_INDEX) {
-            return FAIL(error, ERROR_COMPILE, "'%s' has the index %u, and the highest is %d",
-                        parameter->name, parameter->index, MAX_INDEX - 1);
+        if (parameter->index >= slots[parameter->kind]) {
+            return FAIL(error, ERROR_COMPILE, "'%s' has the index %u, and the highest is %u",
+                        parameter->name, parameter->index, slots[parameter->kind] - 1);
         }
-        if (taken[parameter->kind] & 1U << parameter->index) {
+        if (taken[parameter->kind][parameter->index]) {
             return FAIL(error, ERROR_COMPILE,
                         "'%s' has the index %u, which another parameter has too", parameter->name,
                         parameter->index);
         }
-        taken[parameter->kind] |= 1U << parameter->index;
+        taken[parameter->kind][parameter->index] = true;
     }
     return signature->max_group_size > 0 ||
            FAIL(error, ERROR_COMPILE, "the kernel allows no threads in a group");
@@ -143,6 +166,7 @@ static void encode_parameter(const Parameter *parameter, Buffer *out)
     encode_uint(map_entry(&map, "index"), parameter->index);
     encode_uint(map_entry(&map, "flags"), parameter->flags);
     encode_uint(map_entry(&map, "type"), parameter->type);
+    encode_uint(map_entry(&map, "texture"), parameter->texture);
 }
 
 static void encode_type(const Type *type, Buffer *out)
@@ -154,6 +178,7 @@ static void encode_type(const Type *type, Buffer *out)
     encode_uint(map_entry(&map, "alignment"), type->alignment);
     encode_uint(map_entry(&map, "count"), type->count);
     encode_uint(map_entry(&map, "offset"), type->offset);
+    encode_bool(map_entry(&map, "is_writable"), type->is_writable);
     encode_string(map_entry(&map, "name"), type->name);
     encode_string(map_entry(&map, "member"), type->member);
 }
@@ -191,6 +216,7 @@ static void decode_type(const Object *map, Signature *signature)
         .alignment = word_of(map, "alignment"),
         .count = word_of(map, "count"),
         .offset = word_of(map, "offset"),
+        .is_writable = object_is_true(object_get(map, "is_writable")),
     };
     signature_add_type(signature, type, object_text(object_get(map, "name")),
                        object_text(object_get(map, "member")));
@@ -213,6 +239,7 @@ bool signature_decode(const Object *object, Signature *signature, Error *error)
             signature, object_text(object_get(map, "name")), (ParameterKind)word_of(map, "kind"),
             word_of(map, "index"), word_of(map, "flags"));
         parameter->type = word_of(map, "type");
+        parameter->texture = (TextureKind)word_of(map, "texture");
     }
     const Object *types = object_get(object, "types");
     for (size_t index = 0; index < object_count(types); index++) {

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "daemon/msl/runtime/resources.h"
 #include "proto/decode.h"
 #include "proto/encode.h"
 
@@ -16,7 +17,7 @@ typedef enum TypeKind {
     TYPE_ARRAY,
     TYPE_STRUCT,  /* `count` children */
     TYPE_OPAQUE,  /* its members are unknown, so it passes only as raw bytes */
-    TYPE_POINTER, /* inside a struct */
+    TYPE_POINTER, /* inside a struct; its target is its child if `count` is 1, and else unknown */
     TYPE_VOID,
     TYPE_KIND_COUNT
 } TypeKind;
@@ -28,10 +29,11 @@ typedef struct Type {
     uint32_t size;
     uint32_t alignment;
     uint32_t count;
-    uint32_t offset; /* in the parent, for a struct's member */
-    uint32_t span;   /* the nodes of its tree, itself included; set by signature_finish */
-    char *name;      /* as in Metal: "float3", "Particle[16]" */
-    char *member;    /* empty unless it is a struct's member */
+    uint32_t offset;  /* in the parent, for a struct's member */
+    uint32_t span;    /* the nodes of its tree, itself included; set by signature_finish */
+    bool is_writable; /* of a pointer: the kernel may write its target */
+    char *name;       /* as in Metal: "float3", "Particle[16]" */
+    char *member;     /* empty unless it is a struct's member */
 } Type;
 
 static inline const Type *type_first_child(const Type *type)
@@ -52,6 +54,8 @@ static inline bool type_is_sequence(const Type *type)
 typedef enum ParameterKind {
     PARAMETER_BUFFER,
     PARAMETER_THREADGROUP,
+    PARAMETER_TEXTURE, /* its type is that of a channel */
+    PARAMETER_SAMPLER, /* its type is void */
     PARAMETER_KIND_COUNT
 } ParameterKind;
 
@@ -59,19 +63,23 @@ typedef enum ParameterFlag {
     PARAMETER_WRITABLE = 1 << 0,
     PARAMETER_REFERENCE = 1 << 1, /* known to be one; without it, it may be either */
     PARAMETER_BY_VALUE = 1 << 2,  /* one element, which the back end takes as BINDING_VALUE too */
-    PARAMETER_DISABLED = 1 << 3   /* a function constant turns it off */
+    PARAMETER_DISABLED = 1 << 3,  /* a function constant turns it off */
+    PARAMETER_WRITE_ONLY = 1 << 4 /* of a texture */
 } ParameterFlag;
 
 typedef struct Parameter {
     char *name;
     ParameterKind kind;
-    uint32_t index; /* the n of [[buffer(n)]] or [[threadgroup(n)]] */
+    uint32_t index; /* the n of [[buffer(n)]] or the like */
     uint32_t flags;
     uint32_t type; /* of one element, as an index into the signature's types */
+    TextureKind texture;
 } Parameter;
 
 /* Metal has this many buffer slots, and as many for threadgroup memory. */
 #define MAX_INDEX 31
+#define MAX_TEXTURE_INDEX 128
+#define MAX_SAMPLER_INDEX 16
 #define MAX_PARAMETERS (2 * MAX_INDEX)
 #define MAX_TYPE_DEPTH 24
 
@@ -102,6 +110,10 @@ Type *signature_add_type(Signature *signature, Type type, Text name, Text member
 bool signature_finish(Signature *signature, Error *error);
 
 void signature_add_missing_constant(Signature *signature, Text name);
+
+/* As in Metal: "buffer", "texture2d". */
+const char *parameter_kind_name(ParameterKind kind);
+const char *texture_kind_name(TextureKind kind);
 
 void signature_free(Signature *signature);
 

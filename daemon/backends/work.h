@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "daemon/msl/runtime/resources.h"
 #include "proto/dtype.h"
 #include "proto/error.h"
 
@@ -37,13 +38,24 @@ typedef struct Region {
 #define LONGEST_SWAP 4
 
 typedef enum BindingKind {
-    BINDING_NONE,       /* for a disabled parameter */
-    BINDING_REGION,     /* `size` bytes at `offset` in a region */
-    BINDING_VALUE,      /* `size` bytes at `offset` in the work's values */
+    BINDING_NONE,   /* for a disabled parameter */
+    BINDING_REGION, /* `size` bytes at `offset` in a region */
+    BINDING_VALUE,  /* `size` bytes at `offset` in the work's values */
+    BINDING_SAMPLER,
     BINDING_THREADGROUP /* `size` bytes, a multiple of THREADGROUP_ALIGNMENT */
 } BindingKind;
 
 #define THREADGROUP_ALIGNMENT 32
+
+/* Where a struct holds a pointer. Only the back end knows addresses, so it writes one there before
+ * each dispatch. */
+typedef struct PointerPlace {
+    uint32_t holder; /* the parameter's position */
+    uint32_t offset; /* in that parameter's binding */
+} PointerPlace;
+
+/* The most pointers in the structs of one dispatch. */
+#define MAX_LINKS 128
 
 typedef struct Binding {
     BindingKind kind;
@@ -51,7 +63,20 @@ typedef struct Binding {
     uint64_t offset;
     uint64_t size;
     Dtype counter; /* of a value that is the round's number; otherwise DTYPE_RAW */
+
+    union {
+        TextureFormat texture; /* of a region that is given to a texture */
+        SamplerState sampler;
+        PointerPlace link; /* of a region that a struct points to */
+    };
 } Binding;
+
+/* Of two that are in regions. */
+static inline bool bindings_overlap(const Binding *left, const Binding *right)
+{
+    return left->region == right->region && left->offset < right->offset + right->size &&
+           right->offset < left->offset + left->size;
+}
 
 /* Exactly `threads` run, so groups at the far edges may be smaller. No extent is 0. */
 typedef struct Grid {
@@ -65,7 +90,7 @@ static inline uint64_t volume_of(const uint32_t extents[3])
 }
 
 typedef enum StepKind {
-    STEP_DISPATCH, /* one binding for each parameter of the pipeline's signature, in its order */
+    STEP_DISPATCH, /* one binding for each parameter of the signature, in its order; then links */
     STEP_COPY,     /* from the first binding to the second */
     STEP_FILL      /* zeros into the one binding, which is a whole region */
 } StepKind;
@@ -107,6 +132,17 @@ typedef struct Work {
     uint64_t run_ns;
     uint64_t transfer_ns;
 } Work;
+
+typedef struct Links {
+    const Binding *begin;
+    const Binding *end;
+} Links;
+
+static inline Links step_links(const Work *work, const Step *step, size_t parameter_count)
+{
+    const Binding *bindings = work->bindings + step->first_binding;
+    return (Links){bindings + parameter_count, bindings + step->binding_count};
+}
 
 /* Gives each step in turn, then NULL. It changes the bindings and values for each round, so use
  * them before the next call. */

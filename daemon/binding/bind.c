@@ -1,139 +1,31 @@
 #include "daemon/binding/bind.h"
 
+#include "daemon/binding/binder.h"
 #include "daemon/jobs/device.h"
 #include "daemon/support/memory.h"
 
 #include <inttypes.h>
-
-typedef struct Argument {
-    const Parameter *parameter;
-    const Value *value; /* NULL if it was left out */
-    const Store *store; /* or NULL */
-    Layout layout;
-} Argument;
-
-typedef struct Binder {
-    Plan *plan;
-    Pipeline *pipeline;
-    const Signature *signature;
-    Argument *arguments; /* one for each parameter */
-    size_t count;
-    GridRequest request;
-    Grid grid;
-    const Argument *model; /* whose shape the arrays have; NULL if there are none, or they differ */
-    Value zeros;           /* for the output that was left out */
-    Error *error;
-} Binder;
-
-static bool is_enabled(const Argument *argument)
-{
-    return !(argument->parameter->flags & PARAMETER_DISABLED);
-}
-
-static bool is_buffer(const Argument *argument)
-{
-    return argument->parameter->kind == PARAMETER_BUFFER;
-}
 
 static bool is_reference(const Argument *argument)
 {
     return argument->parameter->flags & PARAMETER_REFERENCE;
 }
 
-static bool match_by_name(const Binder *binder, const Value *value)
+/* A texture's elements are its pixels. */
+static const Shape *elements_of(const Argument *argument)
 {
-    for (Argument *argument = binder->arguments; argument < binder->arguments + binder->count;
-         argument++) {
-        const char *name = argument->parameter->name;
-        if (!text_is(value->name, name)) {
-            continue;
-        }
-        if (argument->value) {
-            return FAIL(binder->error, ERROR_BAD_ARGUMENT, "'%s' is given twice", name);
-        }
-        argument->value = value;
-        return is_enabled(argument) ||
-               FAIL(binder->error, ERROR_BAD_ARGUMENT, "a function constant turns '%s' off", name);
-    }
-    return FAIL(binder->error, ERROR_BAD_ARGUMENT, "there is no parameter '%.*s'",
-                TEXT_ARGS(value->name));
-}
-
-static bool match_by_position(const Binder *binder, const Value *value)
-{
-    Argument *lowest = NULL;
-    for (Argument *argument = binder->arguments; argument < binder->arguments + binder->count;
-         argument++) {
-        bool is_free = !argument->value && is_enabled(argument) && is_buffer(argument);
-        if (is_free && (!lowest || argument->parameter->index < lowest->parameter->index)) {
-            lowest = argument;
-        }
-    }
-    if (!lowest) {
-        return FAIL(binder->error, ERROR_BAD_ARGUMENT,
-                    "there are more arguments than the kernel has buffers");
-    }
-    lowest->value = value;
-    return true;
-}
-
-static bool is_inline_output(const Argument *argument)
-{
-    return is_enabled(argument) && is_buffer(argument) &&
-           (argument->parameter->flags & PARAMETER_WRITABLE) &&
-           !(argument->value && argument->value->array);
-}
-
-static bool starts_as_zeros(const Argument *argument)
-{
-    return is_inline_output(argument) && (!argument->value || argument->value->kind == VALUE_ZEROS);
-}
-
-/* An output that is not named is the only one, or else the only one that starts as zeros. */
-static void find_stores(const Binder *binder)
-{
-    size_t outputs = 0;
-    size_t created = 0;
-    for (size_t index = 0; index < binder->count; index++) {
-        outputs += is_inline_output(&binder->arguments[index]);
-        created += starts_as_zeros(&binder->arguments[index]);
-    }
-    for (Argument *argument = binder->arguments; argument < binder->arguments + binder->count;
-         argument++) {
-        const Value *value = argument->value;
-        if (value && value->store) {
-            argument->store = value->store;
-            argument->value = value->kind == VALUE_UNSIZED ? NULL : value;
-        } else if (is_inline_output(argument)) {
-            bool is_default = outputs == 1 || (created == 1 && starts_as_zeros(argument));
-            argument->store = plan_find_store(binder->plan, argument->parameter->name, is_default);
-        }
-    }
-}
-
-static bool match_values(const Binder *binder, const Values *values)
-{
-    for (size_t index = 0; index < values->count; index++) {
-        if (values->items[index].name.size > 0 && !match_by_name(binder, &values->items[index])) {
-            return false;
-        }
-    }
-    for (size_t index = 0; index < values->count; index++) {
-        if (values->items[index].name.size == 0 &&
-            !match_by_position(binder, &values->items[index])) {
-            return false;
-        }
-    }
-    find_stores(binder);
-    return true;
+    return is_texture(argument) ? &argument->texture.pixels : &argument->layout.elements;
 }
 
 static bool measure(const Binder *binder, Argument *argument)
 {
     const Parameter *parameter = argument->parameter;
     const Layout *layout = &argument->layout;
-    bool fits = layout_measure(argument->value, parameter_type(binder->signature, parameter),
-                               &argument->layout, binder->error);
+    bool fits = is_texture(argument)
+                    ? texture_measure(argument->value, binder->signature, parameter,
+                                      &argument->layout, &argument->texture, binder->error)
+                    : layout_measure(argument->value, parameter_type(binder->signature, parameter),
+                                     &argument->layout, binder->error);
     uint64_t count = shape_count(&layout->elements);
     /* Raw memory may run on behind a struct that ends in an array. */
     bool may_be_longer = layout->form == FORM_RAW && !(parameter->flags & PARAMETER_BY_VALUE);
@@ -150,6 +42,12 @@ static bool measure(const Binder *binder, Argument *argument)
 /* Leaves at most one argument without a value: an output that can be sized later. */
 static bool measure_all(const Binder *binder)
 {
+    static const char *const hints[PARAMETER_KIND_COUNT] = {
+        [PARAMETER_BUFFER] = "",
+        [PARAMETER_THREADGROUP] = " (its length in elements)",
+        [PARAMETER_TEXTURE] = "",
+        [PARAMETER_SAMPLER] = " (a map, which is {} for the default sampler)",
+    };
     size_t missing = 0;
     bool is_input_missing = false;
     Buffer names = {0};
@@ -157,10 +55,10 @@ static bool measure_all(const Binder *binder)
     for (Argument *argument = binder->arguments;
          sound && argument < binder->arguments + binder->count; argument++) {
         if (argument->value) {
-            sound = !is_buffer(argument) || measure(binder, argument);
+            sound = !takes_array(argument) || measure(binder, argument);
         } else if (is_enabled(argument)) {
             buffer_printf(&names, "%s'%s'%s", missing++ > 0 ? ", " : "", argument->parameter->name,
-                          is_buffer(argument) ? "" : " (its length in elements)");
+                          hints[argument->parameter->kind]);
             is_input_missing |=
                 !is_inline_output(argument) || (binder->plan->is_list && !argument->store);
         }
@@ -176,8 +74,8 @@ static bool measure_all(const Binder *binder)
 /* How much an argument says about the grid: arrays most, then zeros, and single values nothing. */
 static int weight_of(const Argument *argument)
 {
-    if (!argument->value || !is_buffer(argument) || is_reference(argument) ||
-        argument->layout.elements.rank == 0) {
+    if (!argument->value || !takes_array(argument) || is_reference(argument) ||
+        elements_of(argument)->rank == 0) {
         return 0;
     }
     return argument->value->kind == VALUE_ZEROS ? 1 : 2;
@@ -198,14 +96,14 @@ static const Argument *find_model(Binder *binder)
         const Argument *model = binder->model;
         int lead = weight_of(argument) - (model ? weight_of(model) : 0);
         if (lead > 0 ||
-            (model && lead == 0 && argument->layout.elements.rank > model->layout.elements.rank)) {
+            (model && lead == 0 && elements_of(argument)->rank > elements_of(model)->rank)) {
             binder->model = argument;
         }
     }
     for (const Argument *argument = binder->arguments;
          binder->model && argument < binder->arguments + binder->count; argument++) {
         if (weight_of(argument) == weight_of(binder->model) &&
-            !shapes_agree(binder, &argument->layout.elements, &binder->model->layout.elements)) {
+            !shapes_agree(binder, elements_of(argument), elements_of(binder->model))) {
             return argument;
         }
     }
@@ -225,6 +123,21 @@ static bool check_whole_groups(const Binder *binder, const Grid *grid)
     return true;
 }
 
+/* Zeros do not count for the grid, which surprises where a kernel enlarges an image. */
+static void warn_of_unreached_pixels(const Binder *binder)
+{
+    for (const Argument *output = binder->arguments;
+         binder->model && output < binder->arguments + binder->count; output++) {
+        if (output->value && is_texture(output) && is_writable_array(output) &&
+            shape_count(elements_of(output)) > shape_count(elements_of(binder->model))) {
+            plan_warn(binder->plan,
+                      "'%s' has more pixels than the grid, which is the shape of '%s'; give the "
+                      "grid (--threads) to have a thread for each",
+                      output->parameter->name, binder->model->parameter->name);
+        }
+    }
+}
+
 static bool choose_grid(Binder *binder)
 {
     Grid *grid = &binder->grid;
@@ -239,11 +152,12 @@ static bool choose_grid(Binder *binder)
         return FAIL(
             binder->error, ERROR_BAD_ARGUMENT,
             "the arrays differ, '%s' being %s and '%s' %s; give the grid (--threads or --groups)",
-            model->parameter->name, shape_text(&model->layout.elements).text,
-            dissenter->parameter->name, shape_text(&dissenter->layout.elements).text);
+            model->parameter->name, shape_text(elements_of(model)).text, dissenter->parameter->name,
+            shape_text(elements_of(dissenter)).text);
     }
-    return grid_cover(&binder->request, model ? &model->layout.elements : &(Shape){0},
-                      binder->signature, binder->error) &&
+    warn_of_unreached_pixels(binder);
+    return grid_cover(&binder->request, model ? elements_of(model) : &(Shape){0}, binder->signature,
+                      binder->error) &&
            grid_resolve(&binder->request, binder->signature, device, grid, binder->error) &&
            check_whole_groups(binder, grid);
 }
@@ -254,14 +168,13 @@ static bool size_output(Binder *binder, Argument *output)
     uint64_t threads = volume_of(grid->threads);
     for (const Argument *input = binder->arguments; input < binder->arguments + binder->count;
          input++) {
-        if (weight_of(input) > 0 && shape_count(&input->layout.elements) > threads) {
+        if (weight_of(input) > 0 && shape_count(elements_of(input)) > threads) {
             return FAIL(binder->error, ERROR_BAD_ARGUMENT,
                         "no value was given for '%s', and its size is unclear: '%s' has %" PRIu64
                         " elements, but the grid has %" PRIu64
                         " threads; give one such as %s=zeros:%" PRIu64,
                         output->parameter->name, input->parameter->name,
-                        shape_count(&input->layout.elements), threads, output->parameter->name,
-                        threads);
+                        shape_count(elements_of(input)), threads, output->parameter->name, threads);
         }
     }
     if (parameter_type(binder->signature, output->parameter)->kind == TYPE_VOID) {
@@ -271,9 +184,15 @@ static bool size_output(Binder *binder, Argument *output)
                     output->parameter->name, output->parameter->name);
     }
     Shape shape = grid_shape(&binder->request, grid);
-    const Shape *inputs = binder->model ? &binder->model->layout.elements : NULL;
+    const Shape *inputs = binder->model ? elements_of(binder->model) : NULL;
     if (inputs && shape_count(inputs) == threads && (shape.rank == 1 || threads == 0)) {
         shape = *inputs;
+    }
+    if (is_texture(output) && !texture_fit_grid(output->parameter, &shape)) {
+        return FAIL(binder->error, ERROR_BAD_ARGUMENT,
+                    "no value was given for '%s', and a %s cannot have the grid's shape %s",
+                    output->parameter->name, texture_kind_name(output->parameter->texture),
+                    shape_text(&shape).text);
     }
     binder->zeros =
         (Value){.kind = VALUE_ZEROS, .shape = is_reference(output) ? (Shape){0} : shape};
@@ -303,14 +222,40 @@ static bool bind_threadgroup(const Binder *binder, const Argument *argument, uin
                 parameter->name, *total, device->name, device->threadgroup_memory);
 }
 
-static bool bind_buffer(const Binder *binder, const Argument *argument, Binding *binding)
+static bool bind_array(const Binder *binder, const Argument *argument, Binding *binding)
 {
     const Parameter *parameter = argument->parameter;
     Placement placement = {
         parameter->name, REGION_READ | (parameter->flags & PARAMETER_WRITABLE ? REGION_WRITTEN : 0),
         parameter->flags & PARAMETER_BY_VALUE, argument->store, binder->pipeline};
-    return plan_place(binder->plan, argument->value, &argument->layout, placement, binding,
-                      binder->error);
+    if (argument->store && type_contains(argument->layout.type, TYPE_POINTER)) {
+        return FAIL(binder->error, ERROR_BAD_ARGUMENT,
+                    "'%s' holds pointers, so only its arrays can be stored", parameter->name);
+    }
+    if (is_texture(argument) && argument->layout.size == 0 && volume_of(binder->grid.threads) > 0) {
+        return FAIL(binder->error, ERROR_BAD_ARGUMENT, "'%s': a texture cannot be empty",
+                    parameter->name);
+    }
+    if (!plan_place(binder->plan, argument->value, &argument->layout, placement, binding,
+                    binder->error)) {
+        return false;
+    }
+    if (is_texture(argument)) {
+        binding->texture = argument->texture.format;
+    } else {
+        binding->link = argument->link;
+    }
+    return true;
+}
+
+static bool bind_sampler(const Binder *binder, const Argument *argument, Binding *binding)
+{
+    binding->kind = BINDING_SAMPLER;
+    if (!sampler_read(argument->value, &binding->sampler, binder->error)) {
+        error_prefix(binder->error, "'%s': ", argument->parameter->name);
+        return false;
+    }
+    return true;
 }
 
 static bool bind_all(Binder *binder, Binding *bindings)
@@ -323,11 +268,30 @@ static bool bind_all(Binder *binder, Binding *bindings)
         }
         bool is_bound =
             (argument->value || size_output(binder, argument)) &&
-            (is_buffer(argument)
-                 ? bind_buffer(binder, argument, &bindings[index])
+            (takes_array(argument) ? bind_array(binder, argument, &bindings[index])
+             : argument->parameter->kind == PARAMETER_SAMPLER
+                 ? bind_sampler(binder, argument, &bindings[index])
                  : bind_threadgroup(binder, argument, &threadgroup_bytes, &bindings[index]));
         if (!is_bound) {
             return false;
+        }
+    }
+    return true;
+}
+
+/* On Metal a texture is a copy, which would replace what was written by the other way. */
+static bool check_written_textures(const Binder *binder, const Binding *bindings)
+{
+    for (size_t index = 0; index < binder->count; index++) {
+        const Argument *texture = &binder->arguments[index];
+        for (size_t other = 0;
+             is_texture(texture) && is_writable_array(texture) && other < binder->count; other++) {
+            if (other != index && is_writable_array(&binder->arguments[other]) &&
+                bindings_overlap(&bindings[index], &bindings[other])) {
+                return FAIL(binder->error, ERROR_BAD_ARGUMENT,
+                            "the texture '%s' and '%s' would both write the same array",
+                            texture->parameter->name, binder->arguments[other].parameter->name);
+            }
         }
     }
     return true;
@@ -364,9 +328,10 @@ bool bind_kernel(Plan *plan, Pipeline *pipeline, const Values *values, GridReque
     for (size_t index = 0; index < binder.count; index++) {
         binder.arguments[index].parameter = &signature->parameters[index];
     }
-    Binding bindings[MAX_PARAMETERS] = {0};
-    bool is_bound = match_values(&binder, values) && measure_all(&binder) && choose_grid(&binder) &&
-                    bind_all(&binder, bindings);
+    bool is_matched = binder_match_values(&binder, values);
+    Binding *bindings = allocate(binder.count * sizeof *bindings);
+    bool is_bound = is_matched && measure_all(&binder) && choose_grid(&binder) &&
+                    bind_all(&binder, bindings) && check_written_textures(&binder, bindings);
     if (plan->grid.group_size[0] == 0) {
         plan->grid = binder.grid;
     }
@@ -374,6 +339,7 @@ bool bind_kernel(Plan *plan, Pipeline *pipeline, const Values *values, GridReque
         warn_of_unseen_axes(&binder);
         job_add_dispatch(plan->job, pipeline, binder.grid, bindings, binder.count);
     }
+    free(bindings);
     free(binder.arguments);
     return is_bound;
 }

@@ -2,8 +2,32 @@
 
 #include "daemon/binding/layout.h"
 
+static bool is_resource(const Parameter *parameter)
+{
+    return parameter->kind == PARAMETER_TEXTURE || parameter->kind == PARAMETER_SAMPLER;
+}
+
+/* Metal's reflection does not tell access::read from access::sample, so neither is shown. */
+static void append_type(const Signature *signature, const Parameter *parameter, Buffer *out)
+{
+    const char *name = parameter_type(signature, parameter)->name;
+    const char *access = parameter->flags & PARAMETER_WRITE_ONLY ? ", access::write"
+                         : parameter->flags & PARAMETER_WRITABLE ? ", access::read_write"
+                                                                 : "";
+    if (parameter->kind == PARAMETER_TEXTURE) {
+        buffer_printf(out, "%s<%s%s>", texture_kind_name(parameter->texture), name, access);
+    } else {
+        buffer_append_text(out, parameter->kind == PARAMETER_SAMPLER ? "sampler" : name);
+    }
+}
+
 static void append_declaration(const Signature *signature, const Parameter *parameter, Buffer *out)
 {
+    if (is_resource(parameter)) {
+        append_type(signature, parameter, out);
+        buffer_printf(out, " %s", parameter->name);
+        return;
+    }
     const char *qualifier = parameter->kind == PARAMETER_THREADGROUP ? "threadgroup "
                             : parameter->flags & PARAMETER_WRITABLE  ? ""
                                                                      : "const ";
@@ -43,6 +67,9 @@ static void list_members(const Type *type, uint32_t offset, Buffer *path, Contai
         encode_string(map_entry(&map, "type"), member->name);
         encode_uint(map_entry(&map, "offset"), offset + member->offset);
         encode_uint(map_entry(&map, "size"), member->size);
+        const Type *next = type_next_sibling(member);
+        uint32_t end = next < type_next_sibling(type) ? next->offset : type->size;
+        encode_uint(map_entry(&map, "padding"), end - smaller(end, member->offset + member->size));
         list_members(member, offset + member->offset, path, members);
     }
 }
@@ -52,10 +79,13 @@ static void describe_parameter(const Signature *signature, const Parameter *para
     const Type *type = parameter_type(signature, parameter);
     Container map = encode_map(out);
     encode_string(map_entry(&map, "name"), parameter->name);
-    encode_string(map_entry(&map, "kind"),
-                  parameter->kind == PARAMETER_BUFFER ? "buffer" : "threadgroup");
+    encode_string(map_entry(&map, "kind"), parameter_kind_name(parameter->kind));
     encode_uint(map_entry(&map, "index"), parameter->index);
-    encode_string(map_entry(&map, "type"), type->name);
+    Buffer name = {0};
+    append_type(signature, parameter, &name);
+    encode_string(map_entry(&map, "type"), buffer_text(&name));
+    buffer_free(&name);
+    encode_bool(map_entry(&map, "readable"), !(parameter->flags & PARAMETER_WRITE_ONLY));
     encode_bool(map_entry(&map, "writable"), parameter->flags & PARAMETER_WRITABLE);
     encode_bool(map_entry(&map, "reference"), parameter->flags & PARAMETER_REFERENCE);
     encode_bool(map_entry(&map, "enabled"), !(parameter->flags & PARAMETER_DISABLED));

@@ -55,7 +55,8 @@ bool type_is_dense(const Type *type)
 
 bool type_contains(const Type *type, TypeKind kind)
 {
-    for (uint32_t index = 0; index < type->span; index++) {
+    for (uint32_t index = 0; index < type->span;
+         index += type[index].kind == TYPE_POINTER ? type[index].span : 1) {
         if (type[index].kind == kind) {
             return true;
         }
@@ -198,10 +199,6 @@ static bool measure_elements(const Value *value, Layout *layout, Error *error)
 
 bool layout_measure(const Value *value, const Type *type, Layout *layout, Error *error)
 {
-    if (type_contains(type, TYPE_POINTER)) {
-        return FAIL(error, ERROR_BAD_ARGUMENT, "%s holds pointers, which cannot be bound",
-                    type->name);
-    }
     /* Anything passes as its bytes to void *. */
     if (type->kind == TYPE_VOID) {
         type = type_of_dtype(value->kind == VALUE_ZEROS && !value->has_dtype

@@ -32,4 +32,5 @@ bool type_append_axes(const Type *type, Shape *shape);
 /* Whether it is nothing but numbers of one dtype, with no padding. */
 bool type_is_dense(const Type *type);
 
+/* What its pointers lead to does not count. */
 bool type_contains(const Type *type, TypeKind kind);

@@ -169,9 +169,15 @@ static bool refuse_members(const Object *map, const Type *type, const Type *miss
 
 static bool pack_struct(const Packer *packer, const Object *map, const Type *type, char *target)
 {
+    size_t left_out = 0;
     for (const Type *member = type_first_child(type); member < type_next_sibling(type);
          member = type_next_sibling(member)) {
         const Object *given = object_get(map, member->member);
+        /* The binder has made it an output. */
+        if (!given && member->kind == TYPE_POINTER) {
+            left_out++;
+            continue;
+        }
         if (!given) {
             return refuse_members(map, type, member, packer->error);
         }
@@ -180,12 +186,17 @@ static bool pack_struct(const Packer *packer, const Object *map, const Type *typ
             return false;
         }
     }
-    return object_count(map) == type->count || refuse_members(map, type, NULL, packer->error);
+    return object_count(map) + left_out == type->count ||
+           refuse_members(map, type, NULL, packer->error);
 }
 
 static bool pack_element(const Packer *packer, const Object *object, const Type *type, char *target)
 {
     Number number;
+    /* Its array is an argument of its own, whose address the back end fills in. */
+    if (type->kind == TYPE_POINTER) {
+        return true;
+    }
     if (type->kind == TYPE_SCALAR && object_number(object, &number)) {
         return number_store(number, type->dtype, target) != CONVERSION_CHANGED ||
                refuse_number(number, DTYPE_RAW, type, packer->error);

@@ -18,6 +18,12 @@ const Store *plan_find_store(Plan *plan, const char *parameter, bool is_default)
     return NULL;
 }
 
+void *plan_keep(Plan *plan, void *allocation)
+{
+    *APPEND(plan->allocations, plan->allocation_count) = allocation;
+    return allocation;
+}
+
 void plan_warn(Plan *plan, const char *format, ...)
 {
     va_list arguments;
@@ -140,6 +146,10 @@ void plan_write_outputs(const Plan *plan, Container *result)
 
 void plan_free(Plan *plan)
 {
+    for (size_t index = 0; index < plan->allocation_count; index++) {
+        free(plan->allocations[index]);
+    }
+    free((void *)plan->allocations);
     free(plan->transfers);
     free(plan->named_outputs);
     buffer_free(&plan->warnings);

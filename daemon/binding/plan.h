@@ -35,6 +35,8 @@ typedef struct Plan {
     size_t transfer_count;
     NamedOutput *named_outputs;
     size_t named_output_count;
+    void **allocations; /* see plan_keep */
+    size_t allocation_count;
     uint64_t keep_over; /* outputs of more bytes are kept; 0 for none */
     bool is_list;       /* so a step's inline values are no outputs, and none may be left out */
     bool is_packed;
@@ -60,6 +62,9 @@ bool plan_send_back(Plan *plan, const char *name, const Value *array, Error *err
 
 /* The named output of that parameter, or NULL. One without a parameter is taken by `is_default`. */
 const Store *plan_find_store(Plan *plan, const char *parameter, bool is_default);
+
+/* Returns `allocation`, which is freed with the plan. */
+void *plan_keep(Plan *plan, void *allocation);
 
 void plan_warn(Plan *plan, const char *format, ...) PRINTF_LIKE(2);
 

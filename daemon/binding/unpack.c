@@ -18,6 +18,8 @@ static void encode_element(const Type *type, const char *source, Buffer *out)
     const Type *child = type_first_child(type);
     if (type->kind == TYPE_SCALAR) {
         encode_number(out, number_load(type->dtype, source));
+    } else if (type->kind == TYPE_POINTER) {
+        encode_nil(out);
     } else if (type->kind == TYPE_STRUCT) {
         encode_map_of(out, type->count);
         for (; child < type_next_sibling(type); child = type_next_sibling(child)) {

@@ -1,6 +1,7 @@
 #include "daemon/binding/value.h"
 
 #include "daemon/backends/signature.h"
+#include "daemon/backends/work.h"
 #include "daemon/jobs/damage.h"
 #include "daemon/jobs/names.h"
 #include "daemon/support/memory.h"
@@ -115,6 +116,7 @@ bool value_settle(Value *value, Error *error)
     Value whole = value_of_array(value->array);
     whole.name = value->name;
     whole.object = value->object;
+    whole.member = value->member;
     *value = whole;
     const Object *from = object_get(value->object, "from");
     const Object *to = object_get(value->object, "to");
@@ -223,31 +225,75 @@ static bool read_argument(const Values *values, Value *value, const Object *obje
     return true;
 }
 
+static size_t count_members(const Values *values)
+{
+    size_t count = 0;
+    for (size_t index = 0; index < values->count; index++) {
+        count += values->items[index].member != NULL;
+    }
+    return count;
+}
+
+static bool add_member(Values *values, const Object *object, const Owner *owner, Error *error)
+{
+    Value value = {.member = object};
+    if (count_members(values) == MAX_LINKS) {
+        return FAIL(error, ERROR_BAD_ARGUMENT,
+                    "the structs of one dispatch hold at most %d pointers", MAX_LINKS);
+    }
+    if (!read_argument(values, &value, object, owner, error)) {
+        return false;
+    }
+    *APPEND(values->items, values->count) = value;
+    return true;
+}
+
+static bool read_members(Values *values, const Object *object, bool is_in_map, const Owner *owner,
+                         Error *error)
+{
+    bool is_map = object_is(object, MSGPACK_OBJECT_MAP);
+    bool is_name = values->takes_references && object_is(object, MSGPACK_OBJECT_STR);
+    if (is_in_map && (is_name || object_is(object_get(object, "kind"), MSGPACK_OBJECT_STR))) {
+        return add_member(values, object, owner, error);
+    }
+    Number ignored;
+    if (object_is_typed_array(object) || object_number(object_at(object, 0), &ignored)) {
+        return true;
+    }
+    for (size_t index = 0; index < object_count(object); index++) {
+        const Object *item = is_map ? &object->via.map.ptr[index].val : object_at(object, index);
+        if (!read_members(values, item, is_in_map || is_map, owner, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool values_read(Values *values, const Object *arguments, const Owner *owner, Error *error)
 {
     bool are_named = object_is(arguments, MSGPACK_OBJECT_MAP);
-    if (values->count + object_count(arguments) > (size_t)MAX_PARAMETERS) {
+    if (values->count - count_members(values) + object_count(arguments) > (size_t)MAX_PARAMETERS) {
         return FAIL(error, ERROR_BAD_ARGUMENT, "no kernel takes more than %d arguments",
                     MAX_PARAMETERS);
     }
     for (size_t index = 0; index < object_count(arguments); index++) {
-        Value *value = APPEND(values->items, values->count);
-        value->name = object_text(are_named ? &arguments->via.map.ptr[index].key : NULL);
-        if (are_named && value->name.size == 0) {
+        Value value = {.name = object_text(are_named ? &arguments->via.map.ptr[index].key : NULL)};
+        if (are_named && value.name.size == 0) {
             return FAIL(error, ERROR_BAD_REQUEST, "a map of arguments has their names as its keys");
         }
-        if (!read_argument(values, value,
+        if (!read_argument(values, &value,
                            are_named ? &arguments->via.map.ptr[index].val
                                      : object_at(arguments, index),
-                           owner, error)) {
+                           owner, error) ||
+            !read_members(values, value.literal, false, owner, error)) {
             if (are_named) {
-                error_prefix(error, "'%.*s': ", TEXT_ARGS(value->name));
+                error_prefix(error, "'%.*s': ", TEXT_ARGS(value.name));
             } else {
                 error_prefix(error, "argument %zu: ", index + 1);
             }
-            values->count--;
             return false;
         }
+        *APPEND(values->items, values->count) = value;
     }
     return true;
 }

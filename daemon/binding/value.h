@@ -29,6 +29,7 @@ typedef struct Value {
     Shape shape;
     bool as_raw;          /* its bytes pass, whatever the parameter's type */
     const Object *object; /* as it came */
+    const Object *member; /* the same, if it came inside a map: it is for a struct's pointer */
     const Object *literal;
     const char *data;
     Array *carrier; /* the shared array that `data` is in, if it is in one */
@@ -47,7 +48,8 @@ typedef struct Values {
 /* Keeps `value->name`. An array is found now, and gets its type and shape from value_settle. */
 bool value_read(Value *value, const Object *object, const Owner *owner, Error *error);
 
-/* Adds those of a list, or of a map by name. `arguments` may be NULL. */
+/* Adds those of a list, or of a map by name. `arguments` may be NULL. The arrays and zeros inside
+ * their maps are added as members. */
 bool values_read(Values *values, const Object *arguments, const Owner *owner, Error *error);
 
 /* For an array that is no longer promised. Does nothing to other values. */

@@ -50,6 +50,21 @@ static void write_for_slots(const Entry *entry, const char *pattern)
     }
 }
 
+static void write_slot_check(const Entry *entry, size_t index)
+{
+    const Tokens *tokens = entry->draft->tokens;
+    size_t slot = entry->inputs->items[index].slot;
+    const char *flag = token_is(tokens, slot, "texture")   ? "::ROW_TEXTURE"
+                       : token_is(tokens, slot, "sampler") ? "::ROW_SAMPLER"
+                                                           : "0";
+    if (slot) {
+        buffer_printf(entry->out,
+                      " static_assert((::metald::Resource<Type%zu>::flags & ~::ROW_WRITE_ONLY) == "
+                      "%s, \"[[%.*s]] does not fit the parameter's type\");",
+                      index, flag, TEXT_ARGS(token_text(tokens, slot)));
+    }
+}
+
 static void write_types(const Entry *entry)
 {
     buffer_append_text(entry->out, "using Types = decltype(::metald::parameter_types(&");
@@ -74,6 +89,7 @@ static void write_types(const Entry *entry)
         if (input->kind != INPUT_ATTRIBUTE) {
             buffer_printf(entry->out, " static_assert(sizeof(::metald::Indirection<Type%zu>) > 0);",
                           index);
+            write_slot_check(entry, index);
         }
     }
 }

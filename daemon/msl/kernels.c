@@ -2,6 +2,8 @@
 
 #include "daemon/support/memory.h"
 
+#define SLOT_ATTRIBUTES "buffer threadgroup texture sampler"
+
 #define GRID_ATTRIBUTES "thread_position_in_grid threads_per_grid grid_size grid_origin"
 
 /* Each is a function of Thread, in runtime/thread.hpp. */
@@ -179,8 +181,8 @@ static bool check_attributes(const Tokens *tokens, Span parameter, Error *error)
                         : (Span){0};
         for (Span item; span_next_item(tokens, &list, &item);) {
             if (!token_is_one_of(tokens, item.begin,
-                                 THREAD_ATTRIBUTES
-                                 " buffer threadgroup function_constant maybe_unused access")) {
+                                 THREAD_ATTRIBUTES " " SLOT_ATTRIBUTES
+                                                   " function_constant maybe_unused access")) {
                 return FAIL_AT(tokens, item.begin, error,
                                "the attribute '%.*s' is unknown, or not supported on this device",
                                TEXT_ARGS(token_text(tokens, item.begin)));
@@ -197,12 +199,12 @@ static KernelInput read_input(const Tokens *tokens, Span parameter)
         .whole = parameter,
         .name = declarator_name(tokens, parameter),
         .attribute = span_find_attribute(tokens, parameter, THREAD_ATTRIBUTES),
-        .index =
-            token_arguments(tokens, span_find_attribute(tokens, parameter, "buffer threadgroup")),
+        .slot = span_find_attribute(tokens, parameter, SLOT_ATTRIBUTES),
         .condition =
             token_arguments(tokens, span_find_attribute(tokens, parameter, "function_constant")),
         .in_constant_space = span_has(tokens, parameter, "constant"),
     };
+    input.index = token_arguments(tokens, input.slot);
     if (input.attribute) {
         input.kind = INPUT_ATTRIBUTE;
     } else if (span_has(tokens, parameter, "threadgroup") ||

@@ -22,7 +22,7 @@ void kernels_free(Kernels *kernels);
 void kernels_append_scope(Buffer *out, const Tokens *tokens, const Outline *outline, size_t scope);
 
 typedef enum InputKind {
-    INPUT_BUFFER,
+    INPUT_BUFFER, /* or a texture or a sampler, which only its type can tell */
     INPUT_THREADGROUP,
     INPUT_ATTRIBUTE
 } InputKind;
@@ -32,8 +32,9 @@ typedef struct KernelInput {
     Span whole;
     size_t name;
     size_t attribute; /* such as thread_position_in_grid */
-    Span index;       /* of [[buffer(index)]] or [[threadgroup(index)]] */
-    Span condition;   /* of [[function_constant(condition)]] */
+    size_t slot;      /* the `buffer` of [[buffer(index)]], or the like */
+    Span index;
+    Span condition; /* of [[function_constant(condition)]] */
     bool in_constant_space;
 } KernelInput;
 

@@ -1,6 +1,9 @@
 #include "daemon/msl/launch.h"
 
 _Static_assert(sizeof(LaunchGeometry) % LAUNCH_SLOT_SIZE == 0, "the slots follow without a gap");
+_Static_assert(sizeof(uint64_t) + sizeof(TextureFormat) == LAUNCH_SLOT_SIZE &&
+                   sizeof(SamplerState) <= sizeof(TextureFormat),
+               "either fits behind the pointer");
 _Static_assert(MAX_PARAMETERS <= 64, "a layout has a bit for each");
 
 LaunchLayout launch_layout_of(const Signature *signature)
@@ -11,6 +14,16 @@ LaunchLayout launch_layout_of(const Signature *signature)
             (uint64_t)((signature->parameters[index].flags & PARAMETER_BY_VALUE) != 0) << index;
     }
     return layout;
+}
+
+static void link_value(char *value, size_t slot, Links links, const uint64_t *addresses)
+{
+    for (const Binding *target = links.begin; target < links.end; target++) {
+        uint64_t address = addresses[target->region] + target->offset;
+        if (target->link.holder == slot) {
+            memcpy(value + target->link.offset, &address, sizeof address);
+        }
+    }
 }
 
 void launch_pack(Launch *launch, LaunchLayout layout, const Work *work, const Step *step,
@@ -37,11 +50,14 @@ void launch_pack(Launch *launch, LaunchLayout layout, const Work *work, const St
         } else if (binding->kind == BINDING_VALUE) {
             memcpy(slot + LAUNCH_SLOT_SIZE, work->values + binding->offset,
                    smaller(binding->size, size - LAUNCH_SLOT_SIZE));
+            link_value(slot + LAUNCH_SLOT_SIZE, index, step_links(work, step, layout.slot_count),
+                       addresses);
         } else if (binding->kind == BINDING_THREADGROUP) {
             word = launch->threadgroup_bytes;
             launch->threadgroup_bytes += (uint32_t)binding->size;
         }
         memcpy(slot, &word, sizeof word);
+        memcpy(slot + sizeof word, &binding->texture, sizeof binding->texture);
         slot += size;
     }
 }

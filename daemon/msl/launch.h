@@ -19,7 +19,8 @@ typedef struct Launch {
 
 LaunchLayout launch_layout_of(const Signature *signature);
 
-/* `addresses` has the start of each region of the work, as the device sees it. */
+/* `addresses` has the start of each region of the work, as the device sees it. Links that
+ * a value holds are filled in; those that a region holds are the caller's to write. */
 void launch_pack(Launch *launch, LaunchLayout layout, const Work *work, const Step *step,
                  const uint64_t *addresses);
 

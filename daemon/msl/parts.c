@@ -13,6 +13,7 @@ static const Part parts[] = {
     {"METALD_OMIT_SIMD_MATRIX",
      "simdgroup_m simdgroup_float simdgroup_half simdgroup_bfloat simdgroup_load simdgroup_store "
      "make_filled_"},
+    {"METALD_OMIT_TEXTURES", "texture1d texture2d texture3d sampler"},
     {"METALD_OMIT_TYPE_TRAITS",
      "is_ remove_ add_ make_ common_type underlying_type conjunction disjunction negation declval "
      "vec_elements _"},

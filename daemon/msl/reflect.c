@@ -36,6 +36,10 @@ static void add_type(const Tokens *tokens, const TableRow *row, Signature *signa
         type.dtype = scalar_dtype(row);
         type.count = 0;
     }
+    if (type.kind == TYPE_POINTER) {
+        type.is_writable = row->name;
+        name = text_of("");
+    }
     if (row->kind == ROW_ATOMIC && type.dtype < DTYPE_COUNT) {
         snprintf(atomic_name, sizeof atomic_name, "atomic_%s", dtype_metal_name(type.dtype));
         name = text_of(atomic_name);
@@ -51,12 +55,17 @@ static void add_parameter(const Tokens *tokens, const KernelInput *input, const 
     uint32_t flags = (row->count & ROW_WRITABLE ? PARAMETER_WRITABLE : 0) |
                      (row->count & ROW_REFERENCE ? PARAMETER_REFERENCE : 0) |
                      (row->count & ROW_BY_VALUE ? PARAMETER_BY_VALUE : 0) |
-                     (row->count & ROW_DISABLED ? PARAMETER_DISABLED : 0);
-    bool is_buffer = input->kind == INPUT_BUFFER;
-    signature->uses_threadgroup_memory |= !is_buffer;
-    signature_add_parameter(
-        signature, input->name ? token_text(tokens, input->name) : text_of(stand_in),
-        is_buffer ? PARAMETER_BUFFER : PARAMETER_THREADGROUP, row->offset, flags);
+                     (row->count & ROW_DISABLED ? PARAMETER_DISABLED : 0) |
+                     (row->count & ROW_WRITE_ONLY ? PARAMETER_WRITE_ONLY : 0);
+    ParameterKind kind = row->count & ROW_TEXTURE      ? PARAMETER_TEXTURE
+                         : row->count & ROW_SAMPLER    ? PARAMETER_SAMPLER
+                         : input->kind == INPUT_BUFFER ? PARAMETER_BUFFER
+                                                       : PARAMETER_THREADGROUP;
+    signature->uses_threadgroup_memory |= kind == PARAMETER_THREADGROUP;
+    Parameter *parameter = signature_add_parameter(
+        signature, input->name ? token_text(tokens, input->name) : text_of(stand_in), kind,
+        row->offset, flags);
+    parameter->texture = (TextureKind)row->size;
 }
 
 static bool add_row(const Tokens *tokens, const KernelInputs *inputs, const TableRow *row,

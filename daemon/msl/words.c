@@ -8,8 +8,8 @@
 #define LATER_KEYWORDS "concept requires consteval constinit char8_t co_await co_return co_yield"
 
 #define UNSUPPORTED_TEMPLATES                                                                      \
-    "texture1d texture1d_array texture2d texture2d_array texture2d_ms texture3d texturecube "      \
-    "texturecube_array texture_buffer depth2d depth2d_array depthcube "                            \
+    "texture1d_array texture2d_ms texture2d_ms_array texturecube texturecube_array "               \
+    "texture_buffer depth2d depth2d_array depth2d_ms depth2d_ms_array depthcube depthcube_array "  \
     "imageblock intersector tensor visible_function_table"
 
 /* The attributes among these would be ignored without a word. */
@@ -104,7 +104,8 @@ static bool is_unsupported(const Tokens *tokens, size_t index)
     }
     return token_is_one_of(tokens, index, UNSUPPORTED_NAMES) ||
            (token_is(tokens, index, "mpp") && token_is(tokens, index + 1, "::")) ||
-           (token_is(tokens, index, "sampler") && token_is_word(tokens, index + 1));
+           (token_is(tokens, index, "bicubic") && token_is(tokens, index - 1, "::") &&
+            token_is_one_of(tokens, index - 2, "filter mag_filter min_filter"));
 }
 
 /* Here a fence orders all memory, whether or not it is marked `coherent(device)`. */

@@ -74,7 +74,8 @@ static void name_step(const Run *run, size_t index, Error *error)
 static bool check_references(const Run *run, const Values *values, Error *error)
 {
     for (const Value *value = values->items; value < values->items + values->count; value++) {
-        if (value->kind == VALUE_REFERENCE && find_array(run, value->object, error) == SIZE_MAX) {
+        if (value->kind == VALUE_REFERENCE && !value->member &&
+            find_array(run, value->object, error) == SIZE_MAX) {
             return false;
         }
     }
@@ -192,10 +193,15 @@ static bool plan_step(Run *run, size_t index, Error *error)
 {
     const Values *values = &run->invocations[index].values;
     for (Value *value = values->items; value < values->items + values->count; value++) {
-        if (value->kind == VALUE_REFERENCE) {
-            Text parameter = value->name;
-            *value = current_value(&run->values.items[find_array(run, value->object, error)]);
-            value->name = parameter;
+        Value given = *value;
+        size_t found =
+            given.kind == VALUE_REFERENCE ? find_array(run, given.object, error) : SIZE_MAX;
+        /* Text in a map may be a sampler's option instead, which only the binder can tell. */
+        error_clear(error);
+        if (found != SIZE_MAX) {
+            *value = current_value(&run->values.items[found]);
+            value->name = given.name;
+            value->member = given.member;
         }
     }
     if (!invocation_plan(&run->invocations[index], &run->plan, error)) {

@@ -66,6 +66,8 @@ def test_nvrtc_compiles_the_built_ins(nvrtc, element):
         ("if (x[0] > 0) { threadgroup float one = 1; }", ["initial value"]),
         ("int2 v = int2(3, 5) * 0.5f;", []),
         ("simdgroup_matrix<float, 4, 4> tile;", ["8 x 8"]),
+        ("texture2d<float> image; image.write(0, uint2(0));", ["access::write"]),
+        ("constexpr sampler smooth(filter::bicubic);", ["bicubic", "not supported"]),
         ("intersector<> tracer;", ["intersector", "not supported"]),
     ],
 )
@@ -86,7 +88,11 @@ def test_an_error_shows_the_users_line_and_nothing_of_ours(compiler, line, parts
         ("float scale", "pointer or reference"),
         ("float position [[thread_position_in_grid]]", "uint"),
         ("uint position [[thread_position_in_gird]]", "thread_position_in_gird"),
-        ("texture2d<float> image [[texture(0)]]", "texture2d"),
+        ("texturecube<float> image [[texture(0)]]", "texturecube"),
+        ("depth2d<float> image", "depth2d"),
+        ("texture2d_ms<float> image", "texture2d_ms"),
+        ("array<texture2d<float>, 2> images [[texture(0)]]", "one texture or sampler"),
+        ("texture2d<float> image [[buffer(1)]]", "[[buffer]] does not fit"),
     ],
 )
 def test_a_bad_parameter_is_named_by_its_line(compiler, declaration, part):
@@ -101,6 +107,10 @@ def test_a_bad_parameter_is_named_by_its_line(compiler, declaration, part):
     [
         ("kernel void k(device int *a [[buffer(1)]], device int *b [[buffer(1)]]) {}", "index 1"),
         ("kernel void k(device int *a [[buffer(31)]]) {}", "highest is 30"),
+        (
+            "struct S { metal::texture2d<float> image; }; kernel void k(constant S &s) {}",
+            "inside a buffer",
+        ),
         ("int counter; kernel void k() {}", "constant address space"),
         ("kernel void k() {} kernel void k(device int *a) {}", "already a kernel"),
         ('#include "/etc/hostname"\nkernel void k() {}', "reads no files"),

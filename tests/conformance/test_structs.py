@@ -3,7 +3,7 @@
 import copy
 
 import numpy as np
-from support.checks import assert_same, random, refused, source
+from support.checks import KERNELS, assert_same, random, refused, source
 
 SOURCE = source("structs")
 PARTICLE = np.dtype(
@@ -67,6 +67,13 @@ def test_offsets_and_indices(client):
     }
 
 
+def test_padding_is_shown(client, metalctl):
+    particles = next(p for p in describe(client, "weigh") if p["name"] == "particles")
+    assert [member["padding"] for member in particles["members"]] == [0, 0, 11]
+    shown = metalctl("kernels", "-f", KERNELS / "structs.metal", "--device", client.device).stdout
+    assert ".tag uchar 20 1 then 11 bytes of padding" in " ".join(shown.split())
+
+
 def test_a_nested_struct_comes_back_as_a_map(client):
     outputs = client.run("summarise", {"cloud": CLOUD, "factor": -2}, source=SOURCE)
     expected = copy.deepcopy(CLOUD) | {"active": True, "mood": 1, "total": -2 * (2**40 + 3)}
@@ -91,5 +98,6 @@ def test_raw_structs_come_back_raw(client):
 
 
 def test_records_without_their_padding_are_refused(client):
-    with refused("bad_argument", "'particles'", "51 bytes", "32", "mass at offset 16"):
+    offsets = ["position at offset 0", "mass at offset 16", "tag at offset 20"]
+    with refused("bad_argument", "'particles'", "51 bytes", "size is 32", *offsets):
         client.run("weigh", [bytes(17 * 3), 1], source=SOURCE)

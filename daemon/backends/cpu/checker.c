@@ -38,19 +38,32 @@ static bool transfer_cells(const Trial *trial, bool to_host)
 /* The launch sees each binding as a region of its own, at its place in the enclosure. */
 static void pack_launch(const Trial *trial, Launch *launch)
 {
-    Binding bindings[MAX_PARAMETERS];
-    uint64_t addresses[MAX_PARAMETERS];
+    Binding bindings[MAX_BINDINGS];
+    uint64_t addresses[MAX_BINDINGS];
     Step step = *trial->step;
     for (uint32_t slot = 0; slot < step.binding_count; slot++) {
         bindings[slot] = trial->work->bindings[step.first_binding + slot];
         addresses[slot] = trial->enclosure.slots[slot].begin;
         if (bindings[slot].kind == BINDING_REGION) {
-            bindings[slot] = (Binding){.kind = BINDING_REGION, .region = slot};
+            bindings[slot].region = slot;
+            bindings[slot].offset = 0;
         }
     }
     step.first_binding = 0;
     launch_pack(launch, ((const CpuPipeline *)step.pipeline.object)->layout,
                 &(Work){.bindings = bindings, .values = trial->work->values}, &step, addresses);
+}
+
+static void link_cells(const Trial *trial, size_t parameter_count)
+{
+    const AddressSpan *slots = trial->enclosure.slots;
+    for (size_t slot = parameter_count; slot < trial->step->binding_count; slot++) {
+        PointerPlace link = trial->work->bindings[trial->step->first_binding + slot].link;
+        char *holder = (char *)slots[link.holder].begin; // NOLINT(performance-no-int-to-ptr)
+        if (holder) {
+            memcpy(holder + link.offset, &slots[slot].begin, sizeof slots[slot].begin);
+        }
+    }
 }
 
 /* The caller closes the enclosure either way. */
@@ -71,6 +84,7 @@ static bool run_enclosed(Trial *trial, bool is_shifted)
     }
     Launch launch;
     pack_launch(trial, &launch);
+    link_cells(trial, pipeline->layout.slot_count);
     pipeline->checked_entry(&launch, scratch, &trial->enclosure.check);
     return true;
 }
@@ -97,22 +111,36 @@ static size_t find_culprit(const Enclosure *first, const Enclosure *second, size
     return culprit;
 }
 
-static void describe_place(const Trial *trial, size_t slot, Buffer *out)
+static const char *parameter_name(const CpuPipeline *pipeline, size_t slot)
 {
-    const CpuPipeline *pipeline = trial->step->pipeline.object;
     const char *name = pipeline->parameter_names.data;
     for (size_t skipped = 0; skipped < slot; skipped++) {
         name += strlen(name) + 1;
     }
+    return name;
+}
+
+static void describe_place(const Trial *trial, size_t slot, Buffer *out)
+{
+    const CpuPipeline *pipeline = trial->step->pipeline.object;
+    const Binding *binding = &trial->work->bindings[trial->step->first_binding + slot];
     int64_t offset = offset_in(&trial->enclosure, slot);
+    if (slot >= pipeline->layout.slot_count) {
+        buffer_printf(out,
+                      "at offset %" PRId64 " of an array of %" PRIu64
+                      " bytes, through the pointer at offset %u of '%.100s'",
+                      offset, binding->size, binding->link.offset,
+                      parameter_name(pipeline, binding->link.holder));
+        return;
+    }
     int64_t element_size = (int64_t)larger(pipeline->element_sizes[slot], 1);
     int64_t element = offset / element_size - (offset % element_size < 0);
-    uint64_t size = trial->work->bindings[trial->step->first_binding + slot].size;
-    uint64_t count = size / (uint64_t)element_size;
+    uint64_t count = binding->size / (uint64_t)element_size;
     buffer_printf(out,
                   "at offset %" PRId64 " of '%.100s' (element %" PRId64 "), which has %" PRIu64
                   " bytes (%" PRIu64 " element%s)",
-                  offset, name, element, size, count, count == 1 ? "" : "s");
+                  offset, parameter_name(pipeline, slot), element, binding->size, count,
+                  count == 1 ? "" : "s");
 }
 
 static void report(const Trial *trial, size_t slot)

@@ -101,12 +101,31 @@ static void *lane_open(void *device, LaneOptions options, Error *error)
     return team_start(thread_count(((MslTarget *)device)->settings));
 }
 
+static char *region_start(const Region *region)
+{
+    return ((Mapping *)region->memory.object)->data + region->offset;
+}
+
+static void link_regions(const Work *work, const Step *step, Links links, const uint64_t *addresses)
+{
+    for (const Binding *target = links.begin; target < links.end; target++) {
+        const Binding *holder = &work->bindings[step->first_binding + target->link.holder];
+        uint64_t address = addresses[target->region] + target->offset;
+        if (holder->kind == BINDING_REGION) {
+            memcpy(region_start(&work->regions[holder->region]) + holder->offset +
+                       target->link.offset,
+                   &address, sizeof address);
+        }
+    }
+}
+
 static bool dispatch(Team *team, const Work *work, const Step *step, const uint64_t *addresses,
                      Error *error)
 {
     CpuPipeline *pipeline = step->pipeline.object;
     Launch launch;
     launch_pack(&launch, pipeline->layout, work, step, addresses);
+    link_regions(work, step, step_links(work, step, pipeline->layout.slot_count), addresses);
     double threads = (double)volume_of(step->grid.threads);
     double expected_ns = pipeline->thread_ns * threads;
     bool is_brief = expected_ns > 0 && expected_ns < SHARED_WORK_NS;
@@ -144,11 +163,6 @@ static void copy_part(const void *context, unsigned part, unsigned parts, const 
     } else {
         memset(copy->target + start, 0, size);
     }
-}
-
-static char *region_start(const Region *region)
-{
-    return ((Mapping *)region->memory.object)->data + region->offset;
 }
 
 static bool copy_or_fill(Team *team, const Work *work, const Step *step, Error *error)

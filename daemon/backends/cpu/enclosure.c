@@ -12,18 +12,12 @@
 #define NARROWEST_GAP (16 * MIB)
 #define STACK_SIZE (8 * MIB)
 
-static bool overlap(const Binding *left, const Binding *right)
-{
-    return left->region == right->region && left->offset < right->offset + right->size &&
-           right->offset < left->offset + left->size;
-}
-
 /* Takes in the cells that it overlaps. */
 static void add_cell(Enclosure *enclosure, Binding bytes)
 {
     for (size_t index = 0; index < enclosure->cell_count;) {
         const Binding *other = &enclosure->cells[index].bytes;
-        if (!overlap(&bytes, other)) {
+        if (!bindings_overlap(&bytes, other)) {
             index++;
             continue;
         }
@@ -38,7 +32,7 @@ static void add_cell(Enclosure *enclosure, Binding bytes)
 /* With room for its alignment and its shift. */
 static uint64_t room_for(const Cell *cell)
 {
-    return round_up(cell->bytes.size, SHARED_PAGE_SIZE) + (MAX_PARAMETERS + 2) * SHARED_PAGE_SIZE;
+    return round_up(cell->bytes.size, SHARED_PAGE_SIZE) + (MAX_BINDINGS + 2) * SHARED_PAGE_SIZE;
 }
 
 /* Returns the gap on each side of each cell, or 0. */
@@ -85,7 +79,7 @@ static AddressSpan span_of(const Enclosure *enclosure, const Binding *binding)
         const Binding *bytes = &cell->bytes;
         bool is_this_empty_one = bytes->size == 0 && bytes->region == binding->region &&
                                  bytes->offset == binding->offset;
-        if (binding->size > 0 ? overlap(binding, bytes) : is_this_empty_one) {
+        if (binding->size > 0 ? bindings_overlap(binding, bytes) : is_this_empty_one) {
             uintptr_t begin = (uintptr_t)cell->copy + (binding->offset - bytes->offset);
             return (AddressSpan){begin, begin + binding->size};
         }

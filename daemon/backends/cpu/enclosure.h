@@ -6,6 +6,8 @@
 #include "daemon/backends/work.h"
 #include "daemon/msl/runtime/abi.h"
 
+#define MAX_BINDINGS (MAX_PARAMETERS + MAX_LINKS)
+
 /* Bindings that overlap share one copy, and so still see each other's writes. */
 typedef struct Cell {
     Binding bytes;
@@ -13,10 +15,10 @@ typedef struct Cell {
 } Cell;
 
 typedef struct Enclosure {
-    AccessCheck check;                 /* first, for its callback */
-    AddressSpan slots[MAX_PARAMETERS]; /* by binding; empty for one that is no region */
-    AddressSpan allowed[MAX_PARAMETERS];
-    Cell cells[MAX_PARAMETERS];
+    AccessCheck check;               /* first, for its callback */
+    AddressSpan slots[MAX_BINDINGS]; /* by binding; empty for one that is no region */
+    AddressSpan allowed[MAX_BINDINGS];
+    Cell cells[MAX_BINDINGS];
     size_t cell_count;
     char *reservation;
     size_t reservation_size;

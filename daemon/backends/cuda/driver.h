@@ -116,6 +116,8 @@ typedef struct CudaAccess {
     X(allocate, cuMemAllocAsync, CudaAddress *address, size_t size, void *stream)                  \
     X(free, cuMemFreeAsync, CudaAddress address, void *stream)                                     \
     X(copy, cuMemcpyAsync, CudaAddress target, CudaAddress source, size_t size, void *stream)      \
+    X(fill_words, cuMemsetD32Async, CudaAddress target, unsigned value, size_t count,              \
+      void *stream)                                                                                \
     X(fill, cuMemsetD8Async, CudaAddress target, unsigned char value, size_t size, void *stream)
 
 typedef struct CudaDriver {

@@ -39,6 +39,29 @@ static void launch_from_axis(const Submission *submission, const CudaPipeline *p
     }
 }
 
+static CudaAddress address_of(const Submission *submission, const Binding *binding)
+{
+    return submission->addresses[binding->region] + binding->offset;
+}
+
+/* With fills, which carry their value: a copy in a graph would read the host's memory much later.
+ */
+static void link_regions(const Submission *submission, const Binding *bindings, Links links)
+{
+    for (const Binding *target = links.begin; target < links.end; target++) {
+        const Binding *holder = &bindings[target->link.holder];
+        CudaAddress address = address_of(submission, target);
+        for (size_t word = 0; holder->kind == BINDING_REGION && word < 2; word++) {
+            CudaAddress place =
+                address_of(submission, holder) + target->link.offset + word * sizeof(uint32_t);
+            cuda_succeeded(
+                submission,
+                cuda.fill_words(place, (uint32_t)(address >> 32 * word), 1, submission->stream),
+                "write a struct's pointer");
+        }
+    }
+}
+
 /* `round_number` is the address of a RoundNumber, or 0 to pass the number itself. */
 static void dispatch(const Submission *submission, const Step *step, CudaAddress round_number)
 {
@@ -46,6 +69,8 @@ static void dispatch(const Submission *submission, const Step *step, CudaAddress
     const Binding *bindings = &submission->work->bindings[step->first_binding];
     Launch launch;
     launch_pack(&launch, pipeline->layout, submission->work, step, submission->addresses);
+    link_regions(submission, bindings,
+                 step_links(submission->work, step, pipeline->layout.slot_count));
     for (size_t slot = 0; round_number && slot < step->binding_count; slot++) {
         if (bindings[slot].counter != DTYPE_RAW) {
             launch_point_slot(&launch, pipeline->layout, slot,
@@ -53,11 +78,6 @@ static void dispatch(const Submission *submission, const Step *step, CudaAddress
         }
     }
     launch_from_axis(submission, pipeline, &launch, (unsigned[3]){0}, 0);
-}
-
-static CudaAddress address_of(const Submission *submission, const Binding *binding)
-{
-    return submission->addresses[binding->region] + binding->offset;
 }
 
 static void submit_step(const Submission *submission, const Step *step, CudaAddress round_number)

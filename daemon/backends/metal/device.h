@@ -13,12 +13,24 @@ typedef struct MetalDevice {
     UInteger language;
     bool has_math_modes;
     bool has_uneven_groups;
+    bool has_plain_pointers; /* in structs, as addresses */
+    UInteger read_write_tier;
 } MetalDevice;
+
+/* What encoding needs of a Parameter. */
+typedef struct MetalSlot {
+    ParameterKind kind;
+    uint32_t index;
+    uint32_t flags;
+    TextureKind texture;
+} MetalSlot;
+
+extern const UInteger metal_texture_types[TEXTURE_KIND_COUNT];
 
 typedef struct MetalPipeline {
     Id state;
     size_t slot_count;
-    uint8_t indices[MAX_PARAMETERS]; /* of its signature's parameters */
+    MetalSlot slots[MAX_PARAMETERS];
 } MetalPipeline;
 
 typedef struct MetalMemory {

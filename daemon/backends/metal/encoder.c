@@ -1,5 +1,8 @@
 #include "daemon/backends/metal/encoder.h"
 
+#include "daemon/backends/metal/textures.h"
+#include "daemon/support/memory.h"
+
 /* On macOS a blit's offsets and lengths are multiples of this. */
 #define BLIT_GRANULE 4
 
@@ -14,22 +17,54 @@ static bool has_whole_groups(const Grid *grid)
            grid->threads[2] % grid->group_size[2] == 0;
 }
 
-bool encoder_check_work(const MetalDevice *device, const Work *work, Error *error)
+static bool check_dispatch(const MetalDevice *device, const Work *work, const Step *step,
+                           Error *error)
 {
-    for (size_t index = 0; index < work->step_count; index++) {
-        const Step *step = &work->steps[index];
-        /* Rounding up instead would run threads that the kernel does not expect. */
-        if (step->kind == STEP_DISPATCH && !device->has_uneven_groups &&
-            !has_whole_groups(&step->grid)) {
-            return FAIL(error, ERROR_BAD_ARGUMENT,
-                        "this GPU runs only whole groups, and groups of %ux%ux%u do not divide the "
-                        "grid of %ux%ux%u",
-                        step->grid.group_size[0], step->grid.group_size[1],
-                        step->grid.group_size[2], step->grid.threads[0], step->grid.threads[1],
-                        step->grid.threads[2]);
+    const MetalPipeline *pipeline = step->pipeline.object;
+    /* Rounding up instead would run threads that the kernel does not expect. */
+    if (!device->has_uneven_groups && !has_whole_groups(&step->grid)) {
+        return FAIL(error, ERROR_BAD_ARGUMENT,
+                    "this GPU runs only whole groups, and groups of %ux%ux%u do not divide the "
+                    "grid of %ux%ux%u",
+                    step->grid.group_size[0], step->grid.group_size[1], step->grid.group_size[2],
+                    step->grid.threads[0], step->grid.threads[1], step->grid.threads[2]);
+    }
+    if (step->binding_count > pipeline->slot_count && !device->has_plain_pointers) {
+        return FAIL(error, ERROR_BAD_ARGUMENT,
+                    "a struct that holds pointers needs argument buffers of tier 2, which this GPU "
+                    "lacks");
+    }
+    for (size_t slot = 0; slot < pipeline->slot_count; slot++) {
+        if (pipeline->slots[slot].kind == PARAMETER_TEXTURE &&
+            !texture_check(device, &pipeline->slots[slot],
+                           work->bindings[step->first_binding + slot].texture, error)) {
+            return false;
         }
     }
     return true;
+}
+
+bool encoder_check_work(const MetalDevice *device, const Work *work, Error *error)
+{
+    for (const Step *step = work->steps; step < work->steps + work->step_count; step++) {
+        if (step->kind == STEP_DISPATCH && !check_dispatch(device, work, step, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool encoder_needs_channel_copier(const Work *work)
+{
+    bool needs = false;
+    for (const Step *step = work->steps; step < work->steps + work->step_count; step++) {
+        const MetalPipeline *pipeline = step->pipeline.object;
+        for (size_t slot = 0; step->kind == STEP_DISPATCH && slot < pipeline->slot_count; slot++) {
+            needs |= pipeline->slots[slot].kind == PARAMETER_TEXTURE &&
+                     texture_needs_widening(work->bindings[step->first_binding + slot].texture);
+        }
+    }
+    return needs;
 }
 
 void encoder_finish(Encoder *encoder)
@@ -51,12 +86,12 @@ static Id open_encoder(Encoder *encoder, Id *wanted, Id (*make)(Id commands))
     return *wanted;
 }
 
-static Id compute_of(Encoder *encoder)
+Id encoder_compute(Encoder *encoder)
 {
     return open_encoder(encoder, &encoder->compute, send_commands_compute_encoder);
 }
 
-static Id blit_of(Encoder *encoder)
+Id encoder_blit(Encoder *encoder)
 {
     return open_encoder(encoder, &encoder->blit, send_commands_blit_encoder);
 }
@@ -68,9 +103,15 @@ static BufferPlace place_of(const Work *work, const Binding *binding)
                          region->offset + binding->offset};
 }
 
-static void set_argument(Id compute, const Work *work, const Binding *binding, UInteger index)
+static void set_argument(Id compute, const Work *work, const Binding *binding,
+                         const MetalSlot *slot, const Resource *resource)
 {
-    if (binding->kind == BINDING_REGION) {
+    UInteger index = slot->index;
+    if (slot->kind == PARAMETER_TEXTURE) {
+        send_compute_set_texture(compute, resource->object, index);
+    } else if (binding->kind == BINDING_SAMPLER) {
+        send_compute_set_sampler(compute, resource->object, index);
+    } else if (binding->kind == BINDING_REGION) {
         BufferPlace place = place_of(work, binding);
         send_compute_set_buffer(compute, place.buffer, place.offset, index);
     } else if (binding->kind == BINDING_VALUE) {
@@ -80,17 +121,63 @@ static void set_argument(Id compute, const Work *work, const Binding *binding, U
     }
 }
 
-static void add_dispatch(Encoder *encoder, const Work *work, const Step *step)
+/* The source is the caller's to bind. */
+static void dispatch_byte_copy(Id compute, UInteger source_offset, BufferPlace target,
+                               uint64_t size)
+{
+    const uint64_t span[3] = {source_offset, target.offset, size};
+    send_compute_set_buffer(compute, target.buffer, 0, 1);
+    send_compute_set_bytes(compute, span, sizeof span, 2);
+    send_compute_dispatch_groups(compute,
+                                 (Size){divide_up(size, BYTES_PER_THREAD * COPY_GROUP_SIZE), 1, 1},
+                                 (Size){COPY_GROUP_SIZE, 1, 1});
+}
+
+/* The GPU writes those in buffers, since earlier rounds that have not run yet need other addresses
+ * in the same place. */
+static void write_links(Encoder *encoder, const Work *work, const Binding *bindings, Links links)
+{
+    for (const Binding *target = links.begin; target < links.end; target++) {
+        const Binding *holder = &bindings[target->link.holder];
+        BufferPlace place = place_of(work, target);
+        uint64_t address = send_buffer_gpu_address(place.buffer) + place.offset;
+        if (holder->kind == BINDING_VALUE) {
+            memcpy(work->values + holder->offset + target->link.offset, &address, sizeof address);
+            continue;
+        }
+        BufferPlace pointer = place_of(work, holder);
+        pointer.offset += target->link.offset;
+        Id compute = encoder_compute(encoder);
+        send_compute_set_state(compute, encoder->byte_copier);
+        send_compute_set_bytes(compute, &address, sizeof address, 0);
+        dispatch_byte_copy(compute, 0, pointer, sizeof address);
+    }
+}
+
+static void use_links(Id compute, const Work *work, Links links)
+{
+    for (const Binding *target = links.begin; target < links.end; target++) {
+        bool is_written = work->regions[target->region].flags & REGION_WRITTEN;
+        send_compute_use_resource(compute, place_of(work, target).buffer,
+                                  USAGE_READ | (is_written ? USAGE_WRITE : 0));
+    }
+}
+
+static void add_kernel(Encoder *encoder, const Work *work, const Step *step,
+                       const Resource *resources)
 {
     const MetalPipeline *pipeline = step->pipeline.object;
     const Binding *bindings = &work->bindings[step->first_binding];
     const uint32_t *threads = step->grid.threads;
     Size group = {step->grid.group_size[0], step->grid.group_size[1], step->grid.group_size[2]};
-    Id compute = compute_of(encoder);
+    Links links = step_links(work, step, pipeline->slot_count);
+    write_links(encoder, work, bindings, links);
+    Id compute = encoder_compute(encoder);
     bool sets_threadgroup_memory = false;
+    use_links(compute, work, links);
     send_compute_set_state(compute, pipeline->state);
     for (size_t slot = 0; slot < pipeline->slot_count; slot++) {
-        set_argument(compute, work, &bindings[slot], pipeline->indices[slot]);
+        set_argument(compute, work, &bindings[slot], &pipeline->slots[slot], &resources[slot]);
         sets_threadgroup_memory |= bindings[slot].kind == BINDING_THREADGROUP;
     }
     if (has_whole_groups(&step->grid)) {
@@ -107,17 +194,39 @@ static void add_dispatch(Encoder *encoder, const Work *work, const Step *step)
     }
 }
 
+/* `resources` has one for each of the step's bindings. */
+static bool add_dispatch(Encoder *encoder, const Work *work, const Step *step, Resource *resources)
+{
+    const MetalPipeline *pipeline = step->pipeline.object;
+    const Binding *bindings = &work->bindings[step->first_binding];
+    for (size_t index = 0; index < pipeline->slot_count; index++) {
+        const MetalSlot *slot = &pipeline->slots[index];
+        const Binding *binding = &bindings[index];
+        if ((slot->kind == PARAMETER_TEXTURE &&
+             !texture_add_upload(encoder, &resources[index], slot, binding->texture,
+                                 place_of(work, binding))) ||
+            (slot->kind == PARAMETER_SAMPLER &&
+             !sampler_prepare(encoder, &resources[index], binding->sampler))) {
+            return false;
+        }
+    }
+    add_kernel(encoder, work, step, resources);
+    for (size_t index = 0; index < pipeline->slot_count; index++) {
+        const MetalSlot *slot = &pipeline->slots[index];
+        if (slot->kind == PARAMETER_TEXTURE && (slot->flags & PARAMETER_WRITABLE)) {
+            texture_add_download(encoder, &resources[index], slot, bindings[index].texture,
+                                 place_of(work, &bindings[index]));
+        }
+    }
+    return true;
+}
+
 void encoder_add_byte_copy(Encoder *encoder, BufferPlace source, BufferPlace target, uint64_t size)
 {
-    const uint64_t span[3] = {source.offset, target.offset, size};
-    Id compute = compute_of(encoder);
+    Id compute = encoder_compute(encoder);
     send_compute_set_state(compute, encoder->byte_copier);
     send_compute_set_buffer(compute, source.buffer, 0, 0);
-    send_compute_set_buffer(compute, target.buffer, 0, 1);
-    send_compute_set_bytes(compute, span, sizeof span, 2);
-    send_compute_dispatch_groups(compute,
-                                 (Size){divide_up(size, BYTES_PER_THREAD * COPY_GROUP_SIZE), 1, 1},
-                                 (Size){COPY_GROUP_SIZE, 1, 1});
+    dispatch_byte_copy(compute, source.offset, target, size);
 }
 
 static void add_copy(Encoder *encoder, BufferPlace source, BufferPlace target, uint64_t size)
@@ -125,8 +234,8 @@ static void add_copy(Encoder *encoder, BufferPlace source, BufferPlace target, u
     uint64_t blitted =
         (source.offset | target.offset) % BLIT_GRANULE == 0 ? size - size % BLIT_GRANULE : 0;
     if (blitted > 0) {
-        send_blit_copy(blit_of(encoder), source.buffer, source.offset, target.buffer, target.offset,
-                       blitted);
+        send_blit_copy(encoder_blit(encoder), source.buffer, source.offset, target.buffer,
+                       target.offset, blitted);
     }
     source.offset += blitted;
     target.offset += blitted;
@@ -137,18 +246,30 @@ static void add_copy(Encoder *encoder, BufferPlace source, BufferPlace target, u
 
 void encoder_add_work(Encoder *encoder, Work *work)
 {
-    for (const Step *step; (step = work_next_step(work));) {
+    size_t binding_count = 0;
+    for (size_t index = 0; index < work->step_count; index++) {
+        binding_count += work->steps[index].binding_count;
+    }
+    Resource *resources = allocate(binding_count * sizeof *resources);
+    for (const Step *step; !work->error.code && (step = work_next_step(work));) {
         const Binding *bindings = &work->bindings[step->first_binding];
         if (step->kind == STEP_DISPATCH) {
-            add_dispatch(encoder, work, step);
+            if (!add_dispatch(encoder, work, step, &resources[step->first_binding])) {
+                error_set(&work->error, ERROR_OUT_OF_MEMORY,
+                          "Metal cannot make a texture or a sampler");
+            }
         } else if (step->kind == STEP_COPY) {
             add_copy(encoder, place_of(work, &bindings[0]), place_of(work, &bindings[1]),
                      bindings->size);
         } else {
             /* A fill is of a whole region, which has room up to the next multiple. */
             BufferPlace place = place_of(work, bindings);
-            send_blit_fill(blit_of(encoder), place.buffer,
+            send_blit_fill(encoder_blit(encoder), place.buffer,
                            (Range){place.offset, round_up(bindings->size, BLIT_GRANULE)}, 0);
         }
     }
+    for (size_t index = 0; index < binding_count; index++) {
+        resource_release(&resources[index]);
+    }
+    free(resources);
 }

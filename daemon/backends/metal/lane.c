@@ -10,10 +10,11 @@
 #define LONGEST_PROBE_SECONDS 10.0
 
 typedef struct Lane {
-    const MetalDevice *device;
+    MetalDevice *device;
     Id queue;
     MetalPipeline *byte_copier;
-    Id latest; /* the newest command buffer, retained */
+    MetalPipeline *channel_copier; /* built when it is first needed */
+    Id latest;                     /* the newest command buffer, retained */
 } Lane;
 
 /* A command buffer, which each of its works holds until it has been polled. */
@@ -31,8 +32,11 @@ static bool has_ended(Id commands)
 static Encoder begin_commands(const Lane *lane)
 {
     Id commands = send_queue_commands(lane->queue);
-    return (Encoder){
-        .commands = commands, .byte_copier = lane->byte_copier->state, .failed = !commands};
+    return (Encoder){.gpu = lane->device->gpu,
+                     .channel_copier = lane->channel_copier ? lane->channel_copier->state : NULL,
+                     .commands = commands,
+                     .byte_copier = lane->byte_copier->state,
+                     .failed = !commands};
 }
 
 static bool wait_for_probe(const Lane *lane, Id commands, Error *error)
@@ -80,14 +84,15 @@ static bool probe(const Lane *lane, Error *error)
     return works;
 }
 
-static MetalPipeline *build_byte_copier(void *device, Error *error)
+static MetalPipeline *build_own_kernel(void *device, const char *file, const char *kernel,
+                                       Error *error)
 {
     Buffer source = {0};
     PipelineReport report = {0};
-    embedded_append(&source, "copy_bytes.metal");
+    embedded_append(&source, file);
     void *library = metal_library_open(device, text_of_buffer(&source), false);
     MetalPipeline *pipeline =
-        metal_pipeline_create(library, &(PipelineRequest){.kernel = "copy_bytes"}, &report, error);
+        metal_pipeline_create(library, &(PipelineRequest){.kernel = kernel}, &report, error);
     metal_library_close(library);
     signature_free(&report.signature);
     buffer_free(&source);
@@ -99,9 +104,10 @@ void *metal_lane_open(void *device, LaneOptions options, Error *error)
 {
     Lane *lane = NEW(Lane);
     void *pool = objc.pool_push();
-    *lane = (Lane){.device = device,
-                   .queue = send_gpu_new_queue(((MetalDevice *)device)->gpu),
-                   .byte_copier = build_byte_copier(device, error)};
+    *lane =
+        (Lane){.device = device,
+               .queue = send_gpu_new_queue(((MetalDevice *)device)->gpu),
+               .byte_copier = build_own_kernel(device, "copy_bytes.metal", "copy_bytes", error)};
     bool is_ready = lane->byte_copier &&
                     (lane->queue || FAIL(error, ERROR_NO_DEVICE, "Metal gave no command queue")) &&
                     (options.overtakes || probe(lane, error));
@@ -112,11 +118,23 @@ void *metal_lane_open(void *device, LaneOptions options, Error *error)
     return is_ready ? lane : NULL;
 }
 
+static void prepare_work(Lane *lane, Work *work)
+{
+    if (encoder_check_work(lane->device, work, &work->error) && !lane->channel_copier &&
+        encoder_needs_channel_copier(work)) {
+        lane->channel_copier =
+            build_own_kernel(lane->device, "copy_channels.metal", "copy_channels", &work->error);
+    }
+}
+
 static void commit_batch(Lane *lane, Work *const *works, size_t count)
 {
+    for (size_t index = 0; index < count; index++) {
+        prepare_work(lane, works[index]);
+    }
     Encoder encoder = begin_commands(lane);
     for (size_t index = 0; index < count; index++) {
-        if (encoder_check_work(lane->device, works[index], &works[index]->error)) {
+        if (!works[index]->error.code) {
             encoder_add_work(&encoder, works[index]);
         }
     }

@@ -167,7 +167,9 @@ void *metal_pipeline_create(void *library, const PipelineRequest *request, Pipel
     MetalPipeline *pipeline = NEW(MetalPipeline);
     *pipeline = (MetalPipeline){.state = state, .slot_count = signature->parameter_count};
     for (size_t index = 0; index < pipeline->slot_count; index++) {
-        pipeline->indices[index] = (uint8_t)signature->parameters[index].index;
+        const Parameter *parameter = &signature->parameters[index];
+        pipeline->slots[index] =
+            (MetalSlot){parameter->kind, parameter->index, parameter->flags, parameter->texture};
     }
     return pipeline;
 }

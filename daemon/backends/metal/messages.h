@@ -9,7 +9,7 @@
 #pragma once
 
 /* clang-format off */
-#define METAL_MESSAGES(M0, M1, M2, M3, M4, M5) \
+#define METAL_MESSAGES(M0, M1, M2, M3, M4, M5, M9) \
     M0(Id, class_alloc, "+NSObject", "alloc") \
     M0(Id, class_new, "+NSObject", "new") \
     M0(Id, object_retain, "NSObject", "retain") \
@@ -31,6 +31,10 @@
     M0(UInteger, gpu_max_threadgroup_memory, "MTLDevice", "maxThreadgroupMemoryLength") \
     M0(Size, gpu_max_group_size, "MTLDevice", "maxThreadsPerThreadgroup") \
     M1(Flag, gpu_supports_family, "MTLDevice", "supportsFamily:", Integer) \
+    M0(UInteger, gpu_read_write_tier, "MTLDevice", "readWriteTextureSupport") \
+    M0(UInteger, gpu_argument_buffer_tier, "MTLDevice", "argumentBuffersSupport") \
+    M1(Id, gpu_new_texture, "MTLDevice", "newTextureWithDescriptor:", Id) \
+    M1(Id, gpu_new_sampler, "MTLDevice", "newSamplerStateWithDescriptor:", Id) \
     M0(Id, gpu_new_queue, "MTLDevice", "newCommandQueue") \
     M2(Id, gpu_new_buffer, "MTLDevice", "newBufferWithLength:options:", UInteger, UInteger) \
     M4(Id, gpu_new_buffer_over, "MTLDevice", \
@@ -74,6 +78,15 @@
     M0(Id, binding_pointer_type, "MTLBufferBinding", "bufferPointerType") \
     M0(UInteger, binding_group_alignment, "MTLThreadgroupBinding", "threadgroupMemoryAlignment") \
     M0(UInteger, binding_group_data_size, "MTLThreadgroupBinding", "threadgroupMemoryDataSize") \
+    M0(UInteger, binding_texture_type, "MTLTextureBinding", "textureType") \
+    M0(UInteger, binding_texture_data_type, "MTLTextureBinding", "textureDataType") \
+    M0(Flag, binding_is_depth, "MTLTextureBinding", "isDepthTexture") \
+    M0(UInteger, binding_texture_count, "MTLTextureBinding", "arrayLength") \
+    M0(UInteger, pointer_access, "MTLPointerType", "access") \
+    M0(UInteger, pointer_alignment, "MTLPointerType", "alignment") \
+    M0(UInteger, pointer_data_size, "MTLPointerType", "dataSize") \
+    M0(UInteger, pointer_data_type, "MTLPointerType", "elementType") \
+    M0(Id, pointer_struct_type, "MTLPointerType", "elementStructType") \
     M0(Id, pointer_array_type, "MTLPointerType", "elementArrayType") \
     M0(Id, struct_members, "MTLStructType", "members") \
     M0(Id, member_name, "MTLStructMember", "name") \
@@ -81,14 +94,33 @@
     M0(UInteger, member_data_type, "MTLStructMember", "dataType") \
     M0(Id, member_struct_type, "MTLStructMember", "structType") \
     M0(Id, member_array_type, "MTLStructMember", "arrayType") \
+    M0(Id, member_pointer_type, "MTLStructMember", "pointerType") \
     M0(UInteger, elements_data_type, "MTLArrayType", "elementType") \
     M0(UInteger, elements_count, "MTLArrayType", "arrayLength") \
     M0(UInteger, elements_stride, "MTLArrayType", "stride") \
     M0(Id, elements_struct_type, "MTLArrayType", "elementStructType") \
     M0(Id, elements_array_type, "MTLArrayType", "elementArrayType") \
+    M0(Id, elements_pointer_type, "MTLArrayType", "elementPointerType") \
+    \
+    M1(Void, texture_set_type, "MTLTextureDescriptor", "setTextureType:", UInteger) \
+    M1(Void, texture_set_format, "MTLTextureDescriptor", "setPixelFormat:", UInteger) \
+    M1(Void, texture_set_width, "MTLTextureDescriptor", "setWidth:", UInteger) \
+    M1(Void, texture_set_height, "MTLTextureDescriptor", "setHeight:", UInteger) \
+    M1(Void, texture_set_depth, "MTLTextureDescriptor", "setDepth:", UInteger) \
+    M1(Void, texture_set_layers, "MTLTextureDescriptor", "setArrayLength:", UInteger) \
+    M1(Void, texture_set_storage, "MTLTextureDescriptor", "setStorageMode:", UInteger) \
+    M1(Void, texture_set_usage, "MTLTextureDescriptor", "setUsage:", UInteger) \
+    M1(Void, sampler_set_min_filter, "MTLSamplerDescriptor", "setMinFilter:", UInteger) \
+    M1(Void, sampler_set_mag_filter, "MTLSamplerDescriptor", "setMagFilter:", UInteger) \
+    M1(Void, sampler_set_s_address, "MTLSamplerDescriptor", "setSAddressMode:", UInteger) \
+    M1(Void, sampler_set_t_address, "MTLSamplerDescriptor", "setTAddressMode:", UInteger) \
+    M1(Void, sampler_set_r_address, "MTLSamplerDescriptor", "setRAddressMode:", UInteger) \
+    M1(Void, sampler_set_border, "MTLSamplerDescriptor", "setBorderColor:", UInteger) \
+    M1(Void, sampler_set_normalized, "MTLSamplerDescriptor", "setNormalizedCoordinates:", Flag) \
     \
     M0(Memory, buffer_contents, "MTLBuffer", "contents") \
     M0(UInteger, buffer_length, "MTLBuffer", "length") \
+    M0(UInteger, buffer_gpu_address, "MTLBuffer", "gpuAddress") \
     M0(Id, queue_commands, "MTLCommandQueue", "commandBuffer") \
     M0(Id, commands_compute_encoder, "MTLCommandBuffer", "computeCommandEncoder") \
     M0(Id, commands_blit_encoder, "MTLCommandBuffer", "blitCommandEncoder") \
@@ -106,11 +138,23 @@
        "setBytes:length:atIndex:", Data, UInteger, UInteger) \
     M2(Void, compute_set_threadgroup_memory, "MTLComputeCommandEncoder", \
        "setThreadgroupMemoryLength:atIndex:", UInteger, UInteger) \
+    M2(Void, compute_set_texture, "MTLComputeCommandEncoder", "setTexture:atIndex:", Id, UInteger) \
+    M2(Void, compute_set_sampler, "MTLComputeCommandEncoder", \
+       "setSamplerState:atIndex:", Id, UInteger) \
+    M2(Void, compute_use_resource, "MTLComputeCommandEncoder", "useResource:usage:", Id, UInteger) \
     M2(Void, compute_dispatch_threads, "MTLComputeCommandEncoder", \
        "dispatchThreads:threadsPerThreadgroup:", Size, Size) \
     M2(Void, compute_dispatch_groups, "MTLComputeCommandEncoder", \
        "dispatchThreadgroups:threadsPerThreadgroup:", Size, Size) \
     M3(Void, blit_fill, "MTLBlitCommandEncoder", "fillBuffer:range:value:", Id, Range, Byte) \
+    M9(Void, blit_to_texture, "MTLBlitCommandEncoder", \
+       "copyFromBuffer:sourceOffset:sourceBytesPerRow:sourceBytesPerImage:sourceSize:" \
+       "toTexture:destinationSlice:destinationLevel:destinationOrigin:", \
+       Id, UInteger, UInteger, UInteger, Size, Id, UInteger, UInteger, Origin) \
+    M9(Void, blit_from_texture, "MTLBlitCommandEncoder", \
+       "copyFromTexture:sourceSlice:sourceLevel:sourceOrigin:sourceSize:" \
+       "toBuffer:destinationOffset:destinationBytesPerRow:destinationBytesPerImage:", \
+       Id, UInteger, UInteger, Origin, Size, Id, UInteger, UInteger, UInteger) \
     M5(Void, blit_copy, "MTLBlitCommandEncoder", \
        "copyFromBuffer:sourceOffset:toBuffer:destinationOffset:size:", \
        Id, UInteger, Id, UInteger, UInteger)
@@ -142,7 +186,79 @@ enum {
 };
 
 enum {
-    STORAGE_SHARED = 0
+    STORAGE_SHARED = 0, /* as a resource option */
+    STORAGE_MODE_PRIVATE = 2
+};
+
+enum {
+    READ_WRITE_TIER_1 = 1,
+    READ_WRITE_TIER_2 = 2
+};
+
+enum {
+    ARGUMENT_BUFFER_TIER_2 = 1
+};
+
+/* Those of MTLTextureUsage and of MTLResourceUsage. */
+enum {
+    USAGE_READ = 1,
+    USAGE_WRITE = 2
+};
+
+enum {
+    TEXTURE_TYPE_1D = 0,
+    TEXTURE_TYPE_2D = 2,
+    TEXTURE_TYPE_2D_ARRAY = 3,
+    TEXTURE_TYPE_3D = 7
+};
+
+enum {
+    PIXEL_R8_UNORM = 10,
+    PIXEL_R8_UINT = 13,
+    PIXEL_R8_SINT = 14,
+    PIXEL_R16_UINT = 23,
+    PIXEL_R16_SINT = 24,
+    PIXEL_R16_FLOAT = 25,
+    PIXEL_RG8_UNORM = 30,
+    PIXEL_RG8_UINT = 33,
+    PIXEL_RG8_SINT = 34,
+    PIXEL_R32_UINT = 53,
+    PIXEL_R32_SINT = 54,
+    PIXEL_R32_FLOAT = 55,
+    PIXEL_RG16_UINT = 63,
+    PIXEL_RG16_SINT = 64,
+    PIXEL_RG16_FLOAT = 65,
+    PIXEL_RGBA8_UNORM = 70,
+    PIXEL_RGBA8_UINT = 73,
+    PIXEL_RGBA8_SINT = 74,
+    PIXEL_RG32_UINT = 103,
+    PIXEL_RG32_SINT = 104,
+    PIXEL_RG32_FLOAT = 105,
+    PIXEL_RGBA16_UINT = 113,
+    PIXEL_RGBA16_SINT = 114,
+    PIXEL_RGBA16_FLOAT = 115,
+    PIXEL_RGBA32_UINT = 123,
+    PIXEL_RGBA32_SINT = 124,
+    PIXEL_RGBA32_FLOAT = 125
+};
+
+enum {
+    SAMPLER_NEAREST = 0,
+    SAMPLER_LINEAR = 1
+};
+
+enum {
+    SAMPLER_CLAMP_TO_EDGE = 0,
+    SAMPLER_REPEAT = 2,
+    SAMPLER_MIRROR_REPEAT = 3,
+    SAMPLER_CLAMP_TO_ZERO = 4,
+    SAMPLER_CLAMP_TO_BORDER = 5
+};
+
+enum {
+    SAMPLER_TRANSPARENT_BLACK = 0,
+    SAMPLER_OPAQUE_BLACK = 1,
+    SAMPLER_OPAQUE_WHITE = 2
 };
 
 enum {
@@ -156,11 +272,14 @@ enum {
 
 enum {
     BINDING_TYPE_BUFFER = 0,
-    BINDING_TYPE_THREADGROUP = 1
+    BINDING_TYPE_THREADGROUP = 1,
+    BINDING_TYPE_TEXTURE = 2,
+    BINDING_TYPE_SAMPLER = 3
 };
 
 enum {
-    ACCESS_READ_ONLY = 0
+    ACCESS_READ_ONLY = 0,
+    ACCESS_WRITE_ONLY = 2
 };
 
 enum {

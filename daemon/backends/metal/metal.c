@@ -134,6 +134,8 @@ static MetalDevice *new_device(const BackendSettings *settings, Id gpu)
         .has_uneven_groups = send_gpu_supports_family(gpu, FAMILY_APPLE_4) ||
                              send_gpu_supports_family(gpu, FAMILY_MAC_2) ||
                              send_gpu_supports_family(gpu, FAMILY_METAL_3),
+        .has_plain_pointers = send_gpu_argument_buffer_tier(gpu) >= ARGUMENT_BUFFER_TIER_2,
+        .read_write_tier = send_gpu_read_write_tier(gpu),
     };
     /* Left alone, the version would be that of the SDK that we were linked with. The math modes
      * came with macOS 15 and 3.2, and macOS 14 has 3.1, which brought bfloat. */

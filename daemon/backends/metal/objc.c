@@ -17,10 +17,13 @@
     FORM(Result, owner, text, ENCODING_##A ENCODING_##B ENCODING_##C ENCODING_##D)
 #define FORM_5(Result, name, owner, text, A, B, C, D, E) \
     FORM(Result, owner, text, ENCODING_##A ENCODING_##B ENCODING_##C ENCODING_##D ENCODING_##E)
+#define FORM_9(Result, name, owner, text, A, B, C, D, E, F, G, H, I) \
+    FORM(Result, owner, text, ENCODING_##A ENCODING_##B ENCODING_##C ENCODING_##D ENCODING_##E \
+         ENCODING_##F ENCODING_##G ENCODING_##H ENCODING_##I)
 /* clang-format on */
 
 MessageForm objc_messages[MESSAGE_COUNT] = {
-    METAL_MESSAGES(FORM_0, FORM_1, FORM_2, FORM_3, FORM_4, FORM_5)};
+    METAL_MESSAGES(FORM_0, FORM_1, FORM_2, FORM_3, FORM_4, FORM_5, FORM_9)};
 
 ObjcRuntime objc;
 

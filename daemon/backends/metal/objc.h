@@ -31,6 +31,12 @@ typedef struct Size {
     UInteger depth;
 } Size;
 
+typedef struct Origin {
+    UInteger x;
+    UInteger y;
+    UInteger z;
+} Origin;
+
 typedef struct Range {
     UInteger location;
     UInteger length;
@@ -50,11 +56,12 @@ typedef struct Range {
 #define ENCODING_Memory "^v"
 #define ENCODING_Block "@?"
 #define ENCODING_Size "{?=QQQ}"
+#define ENCODING_Origin "{?=QQQ}"
 #define ENCODING_Range "{?=QQ}"
 
 typedef enum MessageNumber {
 #define NUMBER(Result, name, ...) MESSAGE_##name,
-    METAL_MESSAGES(NUMBER, NUMBER, NUMBER, NUMBER, NUMBER, NUMBER)
+    METAL_MESSAGES(NUMBER, NUMBER, NUMBER, NUMBER, NUMBER, NUMBER, NUMBER)
 #undef NUMBER
     MESSAGE_COUNT
 } MessageNumber;
@@ -92,7 +99,11 @@ extern MessageForm objc_messages[MESSAGE_COUNT];
 #define WRAP_5(Result, name, owner, text, A, B, C, D, E) \
     static inline Result send_##name(Id self, A a, B b, C c, D d, E e) \
     { return SENDER(Result, name, Id, Selector, A, B, C, D, E)(self, SELECTOR(name), a, b, c, d, e); }
-METAL_MESSAGES(WRAP_0, WRAP_1, WRAP_2, WRAP_3, WRAP_4, WRAP_5)
+#define WRAP_9(Result, name, owner, text, A, B, C, D, E, F, G, H, I) \
+    static inline Result send_##name(Id self, A a, B b, C c, D d, E e, F f, G g, H h, I i) \
+    { return SENDER(Result, name, Id, Selector, A, B, C, D, E, F, G, H, I)( \
+        self, SELECTOR(name), a, b, c, d, e, f, g, h, i); }
+METAL_MESSAGES(WRAP_0, WRAP_1, WRAP_2, WRAP_3, WRAP_4, WRAP_5, WRAP_9)
 /* clang-format on */
 
 /* NOLINTEND(bugprone-macro-parentheses) */

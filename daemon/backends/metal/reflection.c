@@ -16,11 +16,20 @@ typedef struct Described {
     UInteger data_type;
     Id struct_type;
     Id array_type;
+    Id pointer_type;
     uint32_t room; /* up to whatever comes next; for a parameter or an array's element, its size */
     uint32_t alignment; /* the most that it can have */
     uint32_t offset;
     Text member;
+    bool is_behind_pointer;
 } Described;
+
+const UInteger metal_texture_types[TEXTURE_KIND_COUNT] = {
+    [TEXTURE_1D] = TEXTURE_TYPE_1D,
+    [TEXTURE_2D] = TEXTURE_TYPE_2D,
+    [TEXTURE_2D_ARRAY] = TEXTURE_TYPE_2D_ARRAY,
+    [TEXTURE_3D] = TEXTURE_TYPE_3D,
+};
 
 bool metal_vector_type(UInteger data_type, Dtype *dtype, uint32_t *width)
 {
@@ -110,10 +119,13 @@ static bool add_array(Signature *signature, const Described *described, int dept
     }
     Described element = {.data_type = send_elements_data_type(array),
                          .room = (uint32_t)stride,
-                         .alignment = common_alignment(described->alignment, stride)};
+                         .alignment = common_alignment(described->alignment, stride),
+                         .is_behind_pointer = described->is_behind_pointer};
     element.struct_type =
         element.data_type == DATA_STRUCT ? send_elements_struct_type(array) : NULL;
     element.array_type = element.data_type == DATA_ARRAY ? send_elements_array_type(array) : NULL;
+    element.pointer_type =
+        element.data_type == DATA_POINTER ? send_elements_pointer_type(array) : NULL;
     add_node(signature, described, TYPE_ARRAY, (uint32_t)(stride * count), (uint32_t)count);
     size_t child = signature->type_count;
     add_type(signature, element, depth + 1);
@@ -136,11 +148,14 @@ static Described describe_member(Id members, UInteger index, const Described *pa
         .alignment = common_alignment(parent->alignment, offset),
         .offset = (uint32_t)offset,
         .member = objc_text(send_member_name(member)),
+        .is_behind_pointer = parent->is_behind_pointer,
     };
     described.struct_type =
         described.data_type == DATA_STRUCT ? send_member_struct_type(member) : NULL;
     described.array_type =
         described.data_type == DATA_ARRAY ? send_member_array_type(member) : NULL;
+    described.pointer_type =
+        described.data_type == DATA_POINTER ? send_member_pointer_type(member) : NULL;
     return described;
 }
 
@@ -166,6 +181,38 @@ static bool add_struct(Signature *signature, const Described *described, int dep
     return true;
 }
 
+/* For what a parameter or a member points to, whose size is known exactly. */
+static void add_target(Signature *signature, Described described, int depth)
+{
+    size_t root = signature->type_count;
+    if (described.data_type == DATA_NONE && described.room <= 1) {
+        add_node(signature, &(Described){.alignment = 1}, TYPE_VOID, 1, 0);
+    } else {
+        add_type(signature, described, depth);
+    }
+    signature->types[root].size = (uint32_t)larger(described.room, signature->types[root].size);
+}
+
+/* Only one level is followed, since a struct may point to its own kind. */
+static bool add_pointer(Signature *signature, const Described *described, int depth)
+{
+    Id pointer = described->pointer_type;
+    if (!pointer || described->is_behind_pointer || described->room < sizeof(uint64_t)) {
+        return false;
+    }
+    Described target = {.data_type = send_pointer_data_type(pointer),
+                        .room = (uint32_t)send_pointer_data_size(pointer),
+                        .alignment = (uint32_t)send_pointer_alignment(pointer),
+                        .is_behind_pointer = true};
+    target.struct_type = target.data_type == DATA_STRUCT ? send_pointer_struct_type(pointer) : NULL;
+    target.array_type = target.data_type == DATA_ARRAY ? send_pointer_array_type(pointer) : NULL;
+    add_node(signature, described, TYPE_POINTER, sizeof(uint64_t), 1);
+    signature->types[signature->type_count - 1].is_writable =
+        send_pointer_access(pointer) != ACCESS_READ_ONLY;
+    add_target(signature, target, depth + 1);
+    return true;
+}
+
 /* What does not fit its room, as with unions and bit fields, is opaque: it passes only as bytes. */
 static void add_type(Signature *signature, Described described, int depth)
 {
@@ -179,6 +226,8 @@ static void add_type(Signature *signature, Described described, int depth)
         is_added = add_struct(signature, &described, depth);
     } else if (type == DATA_ARRAY && depth < MAX_TYPE_DEPTH - 4) {
         is_added = add_array(signature, &described, depth);
+    } else if (type == DATA_POINTER && depth < MAX_TYPE_DEPTH - 4) {
+        is_added = add_pointer(signature, &described, depth);
     } else if (type >= DATA_FLOAT_2X2 && type < DATA_INT) {
         is_added = add_matrix(signature, &described);
     }
@@ -199,13 +248,33 @@ static void add_buffer_type(Signature *signature, Id binding)
     described.array_type = described.data_type == DATA_ARRAY
                                ? send_pointer_array_type(send_binding_pointer_type(binding))
                                : NULL;
-    size_t root = signature->type_count;
-    if (described.data_type == DATA_NONE && described.room <= 1) {
-        add_node(signature, &(Described){.alignment = 1}, TYPE_VOID, 1, 0);
-    } else {
-        add_type(signature, described, 0);
+    add_target(signature, described, 0);
+}
+
+static bool add_texture(Signature *signature, Id binding, Text name, uint32_t index, Error *error)
+{
+    TextureKind kind = 0;
+    while (kind < TEXTURE_KIND_COUNT &&
+           metal_texture_types[kind] != send_binding_texture_type(binding)) {
+        kind++;
     }
-    signature->types[root].size = (uint32_t)larger(described.room, signature->types[root].size);
+    Dtype dtype;
+    uint32_t width;
+    if (kind == TEXTURE_KIND_COUNT || send_binding_is_depth(binding) ||
+        send_binding_texture_count(binding) > 1 ||
+        !metal_vector_type(send_binding_texture_data_type(binding), &dtype, &width) ||
+        dtype_size(dtype) > sizeof(uint32_t)) {
+        return FAIL(error, ERROR_COMPILE,
+                    "the texture '%.*s' is not supported: it must be one texture1d, texture2d, "
+                    "texture2d_array or texture3d, of float, half, int, uint, short or ushort",
+                    TEXT_ARGS(name));
+    }
+    UInteger access = send_binding_access(binding);
+    uint32_t flags = (access == ACCESS_READ_ONLY ? 0 : PARAMETER_WRITABLE) |
+                     (access == ACCESS_WRITE_ONLY ? PARAMETER_WRITE_ONLY : 0);
+    signature_add_parameter(signature, name, PARAMETER_TEXTURE, index, flags)->texture = kind;
+    uint32_t size = (uint32_t)dtype_size(dtype);
+    return add_vector(signature, (Described){.room = size, .alignment = size}, dtype, 1);
 }
 
 static bool add_parameter(Signature *signature, Id binding, Error *error)
@@ -224,9 +293,13 @@ static bool add_parameter(Signature *signature, Id binding, Error *error)
                  &(Described){.alignment = (uint32_t)send_binding_group_alignment(binding)},
                  TYPE_OPAQUE, (uint32_t)larger(send_binding_group_data_size(binding), 1), 0);
         signature->uses_threadgroup_memory = true;
+    } else if (type == BINDING_TYPE_TEXTURE) {
+        return add_texture(signature, binding, name, index, error);
+    } else if (type == BINDING_TYPE_SAMPLER) {
+        signature_add_parameter(signature, name, PARAMETER_SAMPLER, index, 0);
+        add_node(signature, &(Described){.alignment = 1}, TYPE_VOID, 1, 0);
     } else {
-        return FAIL(error, ERROR_COMPILE,
-                    "'%.*s' is a texture, a sampler or another resource that is not supported",
+        return FAIL(error, ERROR_COMPILE, "'%.*s' is a kind of resource that is not supported",
                     TEXT_ARGS(name));
     }
     return true;

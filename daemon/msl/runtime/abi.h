@@ -4,8 +4,9 @@
 #define METALD_ABI_H
 
 /* A launch is a LaunchGeometry, then a slot for each parameter that takes a value. A slot is a
- * pointer (or an offset into threadgroup memory), padded to LAUNCH_SLOT_SIZE. For a parameter
- * passed by value, LAUNCH_VALUE_SIZE more bytes follow, which count if the pointer is null. */
+ * pointer (or an offset into threadgroup memory) and then any TextureFormat or SamplerState,
+ * padded to LAUNCH_SLOT_SIZE. For a parameter passed by value, LAUNCH_VALUE_SIZE more bytes follow,
+ * which count if the pointer is null. */
 enum {
     LAUNCH_SLOT_SIZE = 16,
     LAUNCH_VALUE_SIZE = 112
@@ -62,7 +63,7 @@ enum {
 typedef enum TableRowKind {
     ROW_GROUP_LIMIT, /* count: from [[max_total_threads_per_threadgroup]], or 0 */
     ROW_POSITION,    /* count: its axes */
-    ROW_PARAMETER,   /* offset: its index; count: flags. The rows of its type follow. */
+    ROW_PARAMETER,   /* offset: its index; count: flags; size: a TextureKind. Its type follows. */
     ROW_SCALAR,      /* count: a TableScalar */
     ROW_ATOMIC,      /* the same */
     ROW_VECTOR,      /* count: its elements. The element's rows follow. */
@@ -70,7 +71,7 @@ typedef enum TableRowKind {
     ROW_ARRAY,       /* the same */
     ROW_STRUCT,      /* count: its members. Their rows follow. */
     ROW_OPAQUE,
-    ROW_POINTER,
+    ROW_POINTER, /* count: 1 if the rows of its target follow; name: whether that is writable */
     ROW_VOID
 } TableRowKind;
 
@@ -86,7 +87,10 @@ enum {
     ROW_WRITABLE = 1,
     ROW_REFERENCE = 2,
     ROW_BY_VALUE = 4,
-    ROW_DISABLED = 8
+    ROW_DISABLED = 8,
+    ROW_TEXTURE = 16,
+    ROW_SAMPLER = 32,
+    ROW_WRITE_ONLY = 64
 };
 
 enum {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi.h"
+#include "resources.h"
 #include "types.hpp"
 
 namespace metald {
@@ -22,11 +23,19 @@ struct TypeList {
 template <class... Types>
 TypeList<Types...> parameter_types(void (*kernel)(Types...));
 
+// What the table says of a texture or a sampler.
+template <class Parameter>
+struct Resource {
+    static constexpr uint flags = 0;
+    static constexpr uint kind = 0;
+};
+
 template <class Parameter>
 struct Indirection {
     static_assert(sizeof(Parameter) == 0,
                   "a kernel's parameter must be a device, constant or threadgroup pointer or "
-                  "reference, or have an attribute such as [[thread_position_in_grid]]");
+                  "reference, one texture or sampler, or have an attribute such as "
+                  "[[thread_position_in_grid]]");
 };
 
 template <class T>

@@ -9,4 +9,5 @@
 #include "scalar.hpp"
 #include "simd.hpp"
 #include "simd_matrix.hpp"
+#include "texture.hpp"
 #include "type_traits.hpp"

@@ -10,6 +10,7 @@ namespace metald {
 template <uint Capacity>
 struct Table {
     TableRow rows[Capacity + 1] = {{TABLE_MARKER_0, TABLE_MARKER_1, TABLE_MARKER_2, 0, 0, 0, 0}};
+    bool is_behind_pointer = false;
 
     constexpr void add(TableRow row)
     {
@@ -36,7 +37,8 @@ struct Table {
         uint flags = (is_const<Target> ? 0 : ROW_WRITABLE) |
                      (Indirection<Parameter>::is_reference ? ROW_REFERENCE : 0) |
                      (ByValue ? ROW_BY_VALUE : 0) | (enabled ? 0 : ROW_DISABLED);
-        add({ROW_PARAMETER, name, 0, index, 0, 0, flags});
+        add({ROW_PARAMETER, name, 0, index, Resource<Parameter>::kind, 0,
+             flags | Resource<Parameter>::flags});
         member<Target>(0, 0);
     }
 
@@ -44,6 +46,8 @@ struct Table {
     constexpr void member(uint name, uint offset)
     {
         using T = Unqualified<Qualified>;
+        static_assert(Resource<T>::flags == 0,
+                      "a texture or a sampler inside a buffer is not supported");
         if constexpr (is_same<T, void>) {
             add({ROW_VOID, 0, name, offset, 1, 1, 0});
         } else {
@@ -93,6 +97,16 @@ struct Table {
     template <class T>
     constexpr void describe(Identity<T *> /*unused*/, TableRow row)
     {
+        // Only one level is followed, since a struct may point to its own kind.
+        if constexpr (is_same<Unqualified<T>, void> || requires { sizeof(T); }) {
+            if (!is_behind_pointer) {
+                add_as(row, ROW_POINTER, 1, !is_const<T>);
+                is_behind_pointer = true;
+                member<T>(0, 0);
+                is_behind_pointer = false;
+                return;
+            }
+        }
         add_as(row, ROW_POINTER, 0);
     }
 
@@ -141,7 +155,7 @@ using TableOf = Table<fill_table<Program, 0>().rows[0].count>;
 template <class Program>
 constexpr TableOf<Program> table_of()
 {
-    return fill_table<Program, sizeof(TableOf<Program>) / sizeof(TableRow) - 1>();
+    return fill_table<Program, sizeof(TableOf<Program>::rows) / sizeof(TableRow) - 1>();
 }
 
 } // namespace metald

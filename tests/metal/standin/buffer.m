@@ -26,6 +26,12 @@ static bool is_mapped(void *bytes, size_t length)
     return _bytes;
 }
 
+- (uint64_t)gpuAddress
+{
+    REQUIRE(!fault_is_set("low-tiers"), "gpuAddress on a device with argument buffers of tier 1");
+    return (uintptr_t)_bytes;
+}
+
 - (NSUInteger)length
 {
     return _length;

@@ -8,6 +8,8 @@
  *     two-devices             a low-power device is listed first
  *     no-nocopy               a buffer made without a copy has the length 0
  *     no-nonuniform           no family that has dispatchThreads is supported
+ *     low-tiers               read-write textures and argument buffers are of tier 1
+ *     no-texture-memory       every new texture is nil
  *     old-os                  no setMathMode:, and no language version above 3.0
  *     hang-all                no command buffer completes
  *     hold                    command buffers wait for as long as this is set

@@ -2,6 +2,7 @@
 #include "tests/metal/standin/buffer.h"
 #include "tests/metal/standin/library.h"
 #include "tests/metal/standin/queue.h"
+#include "tests/metal/standin/texture.h"
 
 #define DEFAULT_QUEUE_LIMIT 64
 
@@ -83,6 +84,27 @@ enum {
                          family == FAMILY_MAC2 || family == FAMILY_COMMON3 ||
                          family == FAMILY_METAL3;
     return (AppleBool)(is_basic || (is_nonuniform && !fault_is_set("no-nonuniform")));
+}
+
+- (NSUInteger)readWriteTextureSupport
+{
+    return fault_is_set("low-tiers") ? 1 : 2;
+}
+
+/* These tiers count from 0. */
+- (NSUInteger)argumentBuffersSupport
+{
+    return fault_is_set("low-tiers") ? 0 : 1;
+}
+
+- (id)newTextureWithDescriptor:(id)descriptor
+{
+    return new_texture(descriptor);
+}
+
+- (id)newSamplerStateWithDescriptor:(id)descriptor
+{
+    return new_sampler(descriptor);
 }
 
 - (id)newCommandQueue

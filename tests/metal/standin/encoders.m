@@ -3,11 +3,15 @@
 #include "daemon/support/memory.h"
 #include "tests/metal/standin/buffer.h"
 #include "tests/metal/standin/library.h"
+#include "tests/metal/standin/texture.h"
 
 #define THREADGROUP_LENGTH_MULTIPLE 16
 
 /* Apple documents this for macOS, though not for its other systems. */
 #define BLIT_MULTIPLE 4
+
+/* The stand-in's own limit, on the different buffers that one encoder declares. */
+#define MOST_RESOURCES 256
 
 typedef struct Slot {
     EngineArgument argument; /* its size is 0 while nothing is bound */
@@ -27,6 +31,10 @@ typedef struct Slot {
     StandinPipeline *_pipeline;
     Slot _slots[SLOT_COUNT];
     NSUInteger _threadgroupLengths[SLOT_COUNT];
+    StandinTexture *_textures[TEXTURE_SLOT_COUNT];
+    StandinSampler *_samplers[SAMPLER_SLOT_COUNT];
+    EngineArgument _resources[MOST_RESOURCES];
+    size_t _resourceCount;
     bool _hasNonuniformGroups;
 }
 @end
@@ -88,11 +96,41 @@ static EngineArgument buffer_argument(const Slot *slot, const Parameter *paramet
     return slot->argument;
 }
 
+static EngineArgument texture_argument(const StandinTexture *texture, const Parameter *parameter,
+                                       const Type *type)
+{
+    REQUIRE(texture, "no texture is bound at index %u for '%s'", parameter->index, parameter->name);
+    TextureFormat format = texture->_format;
+    DtypeClass holds = format.storage <= CHANNEL_FLOAT32  ? CLASS_FLOAT
+                       : format.storage <= CHANNEL_UINT32 ? CLASS_UNSIGNED
+                                                          : CLASS_SIGNED;
+    REQUIRE(texture->_kind == parameter->texture && holds == dtype_class(type->dtype),
+            "the texture for '%s' has the wrong type or pixel format", parameter->name);
+    NSUInteger usage = (parameter->flags & PARAMETER_WRITE_ONLY ? 0 : USAGE_SHADER_READ) |
+                       (parameter->flags & PARAMETER_WRITABLE ? USAGE_SHADER_WRITE : 0);
+    REQUIRE((texture->_usage & usage) == usage, "the texture for '%s' lacks the usage %lu",
+            parameter->name, usage);
+    bool is_tier_1 = format.channels == 1 && texture->_pixelSize == 4;
+    REQUIRE(usage != (USAGE_SHADER_READ | USAGE_SHADER_WRITE) || is_tier_1 ||
+                (format.channels != 2 && !fault_is_set("low-tiers")),
+            "the pixel format of '%s' cannot be both read and written", parameter->name);
+    return (EngineArgument){texture->_bytes, type->size, format};
+}
+
+static EngineArgument sampler_argument(const StandinSampler *sampler, const Parameter *parameter)
+{
+    REQUIRE(sampler, "no sampler is bound at index %u for '%s'", parameter->index, parameter->name);
+    return (EngineArgument){.size = 1, .sampler = sampler->_state};
+}
+
 static EngineArgument *collect_arguments(const StandinComputeEncoder *encoder)
 {
     const EngineProgram *program = &encoder->_pipeline->_program;
     const Signature *signature = &program->signature;
-    EngineArgument *arguments = allocate((signature->parameter_count + 1) * sizeof *arguments);
+    EngineArgument *arguments =
+        allocate((signature->parameter_count + encoder->_resourceCount + 1) * sizeof *arguments);
+    memcpy(arguments + signature->parameter_count, encoder->_resources,
+           encoder->_resourceCount * sizeof *arguments);
     uint64_t threadgroup_bytes = program->static_threadgroup_bytes;
     for (size_t index = 0; index < signature->parameter_count; index++) {
         const Parameter *parameter = &signature->parameters[index];
@@ -102,6 +140,11 @@ static EngineArgument *collect_arguments(const StandinComputeEncoder *encoder)
         }
         if (parameter->kind == PARAMETER_BUFFER) {
             arguments[index] = buffer_argument(&encoder->_slots[parameter->index], parameter, type);
+        } else if (parameter->kind == PARAMETER_TEXTURE) {
+            arguments[index] =
+                texture_argument(encoder->_textures[parameter->index], parameter, type);
+        } else if (parameter->kind == PARAMETER_SAMPLER) {
+            arguments[index] = sampler_argument(encoder->_samplers[parameter->index], parameter);
         } else {
             arguments[index].size = encoder->_threadgroupLengths[parameter->index];
             threadgroup_bytes += arguments[index].size;
@@ -121,7 +164,8 @@ static void add_dispatch(StandinComputeEncoder *encoder, MTLSize grid, MTLSize g
     REQUIRE(pipeline, "a dispatch with no pipeline set");
     const NSUInteger extents[] = {grid.width, grid.height, grid.depth};
     const NSUInteger sizes[] = {group.width, group.height, group.depth};
-    EngineDispatch dispatch = {.program = &pipeline->_program};
+    EngineDispatch dispatch = {.program = &pipeline->_program,
+                               .resource_count = encoder->_resourceCount};
     for (size_t axis = 0; axis < COUNT_OF(extents); axis++) {
         REQUIRE(extents[axis] > 0 && sizes[axis] > 0, "a dispatch with an extent of 0");
         REQUIRE(sizes[axis] <= LARGEST_GROUP_EXTENT,
@@ -178,6 +222,34 @@ static void add_dispatch(StandinComputeEncoder *encoder, MTLSize grid, MTLSize g
     _threadgroupLengths[index] = length;
 }
 
+- (void)setTexture:(id)texture atIndex:(NSUInteger)index
+{
+    REQUIRE(index < TEXTURE_SLOT_COUNT, "there is no texture slot %lu", index);
+    _textures[index] = use_object(self, _cmd, texture, "StandinTexture");
+}
+
+- (void)setSamplerState:(id)sampler atIndex:(NSUInteger)index
+{
+    REQUIRE(index < SAMPLER_SLOT_COUNT, "there is no sampler slot %lu", index);
+    _samplers[index] = use_object(self, _cmd, sampler, "StandinSampler");
+}
+
+- (void)useResource:(id)resource usage:(NSUInteger)usage
+{
+    StandinBuffer *buffer = use_object(self, _cmd, resource, "StandinBuffer");
+    REQUIRE(usage >= 1 && usage <= (USAGE_SHADER_READ | USAGE_SHADER_WRITE),
+            "the usage %lu is not one of a buffer", usage);
+    size_t index = 0;
+    while (index < _resourceCount && _resources[index].address != buffer->_bytes) {
+        index++;
+    }
+    REQUIRE(index < MOST_RESOURCES, "the stand-in takes only %d resources", MOST_RESOURCES);
+    _resourceCount += index == _resourceCount;
+    _resources[index].address = buffer->_bytes;
+    _resources[index].size = buffer->_length;
+    _resources[index].is_writable |= (usage & USAGE_SHADER_WRITE) != 0;
+}
+
 - (void)dispatchThreads:(MTLSize)threads threadsPerThreadgroup:(MTLSize)group
 {
     require_open(self, _cmd);
@@ -208,7 +280,74 @@ static char *use_range(StandinEncoder *encoder, SEL selector, id buffer, NSRange
     return used->_bytes + range.location;
 }
 
+typedef struct TextureCopy {
+    id texture;
+    NSUInteger slice;
+    NSUInteger level;
+    MTLOrigin origin;
+    MTLSize size;
+    id buffer;
+    NSUInteger offset;
+    NSUInteger row;
+    NSUInteger image;
+} TextureCopy;
+
+/* Only whole slices with rows that have no gaps are played. */
+static void add_texture_copy(StandinEncoder *encoder, SEL selector, TextureCopy copy,
+                             bool to_texture)
+{
+    StandinTexture *texture = use_object(encoder, selector, copy.texture, "StandinTexture");
+    StandinBuffer *buffer = use_object(encoder, selector, copy.buffer, "StandinBuffer");
+    const unsigned short *extents = texture->_format.extents;
+    NSUInteger slices = texture->_kind == TEXTURE_2D_ARRAY ? extents[2] : 1;
+    REQUIRE(copy.slice < slices && copy.level == 0, "the texture has no slice %lu at level %lu",
+            copy.slice, copy.level);
+    REQUIRE((copy.origin.x | copy.origin.y | copy.origin.z) == 0 && copy.size.width == extents[0] &&
+                copy.size.height == extents[1] && copy.size.depth == extents[2] / slices,
+            "a copy's size is not that of its texture");
+    REQUIRE(copy.row == copy.size.width * texture->_pixelSize &&
+                copy.image == (copy.size.depth > 1 ? copy.row * copy.size.height : 0),
+            "%lu bytes a row and %lu an image do not fit the texture", copy.row, copy.image);
+    NSUInteger size = copy.row * copy.size.height * copy.size.depth;
+    REQUIRE(copy.offset % texture->_pixelSize == 0, "the offset %lu is not that of a whole pixel",
+            copy.offset);
+    REQUIRE(copy.offset <= buffer->_length && size <= buffer->_length - copy.offset,
+            "%lu bytes at %lu are outside a buffer of %lu", size, copy.offset, buffer->_length);
+    char *pixels = texture->_bytes + copy.slice * size;
+    char *bytes = buffer->_bytes + copy.offset;
+    add_command(encoder, (Command){COMMAND_COPY, .target = to_texture ? pixels : bytes,
+                                   .source = to_texture ? bytes : pixels, .size = size});
+}
+
 @implementation StandinBlitEncoder
+
+- (void)copyFromBuffer:(id)buffer
+           sourceOffset:(NSUInteger)offset
+      sourceBytesPerRow:(NSUInteger)row
+    sourceBytesPerImage:(NSUInteger)image
+             sourceSize:(MTLSize)size
+              toTexture:(id)texture
+       destinationSlice:(NSUInteger)slice
+       destinationLevel:(NSUInteger)level
+      destinationOrigin:(MTLOrigin)origin
+{
+    TextureCopy copy = {texture, slice, level, origin, size, buffer, offset, row, image};
+    add_texture_copy(self, _cmd, copy, true);
+}
+
+- (void)copyFromTexture:(id)texture
+                 sourceSlice:(NSUInteger)slice
+                 sourceLevel:(NSUInteger)level
+                sourceOrigin:(MTLOrigin)origin
+                  sourceSize:(MTLSize)size
+                    toBuffer:(id)buffer
+           destinationOffset:(NSUInteger)offset
+      destinationBytesPerRow:(NSUInteger)row
+    destinationBytesPerImage:(NSUInteger)image
+{
+    TextureCopy copy = {texture, slice, level, origin, size, buffer, offset, row, image};
+    add_texture_copy(self, _cmd, copy, false);
+}
 
 - (void)copyFromBuffer:(id)source
           sourceOffset:(NSUInteger)sourceOffset

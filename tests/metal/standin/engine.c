@@ -175,8 +175,10 @@ void engine_program_free(EngineProgram *program)
     signature_free(&program->signature);
 }
 
-static Binding binding_for(const Parameter *parameter, uint32_t region, uint64_t size)
+static Binding binding_for(const Parameter *parameter, uint32_t region,
+                           const EngineArgument *argument)
 {
+    uint64_t size = argument->size;
     if (parameter->flags & PARAMETER_DISABLED) {
         return (Binding){.kind = BINDING_NONE};
     }
@@ -184,7 +186,43 @@ static Binding binding_for(const Parameter *parameter, uint32_t region, uint64_t
         return (Binding){.kind = BINDING_THREADGROUP,
                          .size = round_up(size, THREADGROUP_ALIGNMENT)};
     }
-    return (Binding){.kind = BINDING_REGION, .region = region, .size = size};
+    if (parameter->kind == PARAMETER_SAMPLER) {
+        return (Binding){.kind = BINDING_SAMPLER, .sampler = argument->sampler};
+    }
+    return (Binding){
+        .kind = BINDING_REGION, .region = region, .size = size, .texture = argument->texture};
+}
+
+static bool is_in_use(const EngineDispatch *dispatch, uint64_t address, bool is_written)
+{
+    const EngineArgument *resources =
+        dispatch->arguments + dispatch->program->signature.parameter_count;
+    for (size_t index = 0; index < dispatch->resource_count; index++) {
+        if (address - (uintptr_t)resources[index].address < resources[index].size &&
+            (resources[index].is_writable || !is_written)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* On a Mac, memory that was not declared may not be resident, and its hazards are not tracked. */
+static void check_pointers(const EngineDispatch *dispatch, const Type *type, const char *bytes)
+{
+    const Type *child = type_first_child(type);
+    if (type->kind == TYPE_POINTER) {
+        uint64_t address;
+        memcpy(&address, bytes, sizeof address);
+        REQUIRE(address == 0 || is_in_use(dispatch, address, type->is_writable),
+                "the pointer '%s' leads to no buffer that useResource:usage: allows", type->member);
+    }
+    for (size_t index = 0; type->kind == TYPE_STRUCT && index < type->count; index++) {
+        check_pointers(dispatch, child, bytes + child->offset);
+        child = type_next_sibling(child);
+    }
+    for (size_t index = 0; type->kind == TYPE_ARRAY && index < type->count; index++) {
+        check_pointers(dispatch, child, bytes + index * child->size);
+    }
 }
 
 bool engine_run(const EngineDispatch *dispatch, Error *error)
@@ -204,9 +242,10 @@ bool engine_run(const EngineDispatch *dispatch, Error *error)
     for (size_t index = 0; index < signature->parameter_count; index++) {
         const EngineArgument *argument = &dispatch->arguments[index];
         size_t region = work.region_count;
-        bindings[index] =
-            binding_for(&signature->parameters[index], (uint32_t)region, argument->size);
+        bindings[index] = binding_for(&signature->parameters[index], (uint32_t)region, argument);
         if (bindings[index].kind == BINDING_REGION) {
+            check_pointers(dispatch, parameter_type(signature, &signature->parameters[index]),
+                           argument->address);
             mappings[region] = (Mapping){.data = argument->address};
             regions[region] = (Region){.memory.object = &mappings[region], .size = argument->size};
             work.region_count++;
@@ -214,6 +253,7 @@ bool engine_run(const EngineDispatch *dispatch, Error *error)
     }
     static _Thread_local void *lane;
     lane = lane ? lane : cpu_backend.lane_open(device, (LaneOptions){0}, error);
+    step.binding_count = (uint32_t)signature->parameter_count;
     cpu_backend.lane_submit(lane, &(Work *){&work}, 1);
     *error = work.error;
     return error->code == ERROR_NONE;

@@ -36,15 +36,19 @@ bool engine_program_build(EngineProgram *program, const EngineLibrary *library,
 void engine_program_free(EngineProgram *program);
 
 typedef struct EngineArgument {
-    char *address; /* of a buffer */
+    char *address; /* of a buffer or a texture */
     uint64_t size;
+    TextureFormat texture;
+    SamplerState sampler;
+    bool is_writable; /* of a resource in use */
 } EngineArgument;
 
 typedef struct EngineDispatch {
     const EngineProgram *program;
     uint32_t threads[3];
     uint32_t group_size[3];
-    EngineArgument *arguments; /* one for each parameter of the signature */
+    EngineArgument *arguments; /* one for each parameter of the signature, then the resources */
+    size_t resource_count;     /* the buffers that were given to useResource:usage: */
 } EngineDispatch;
 
 /* Only one thread may ever call this. */

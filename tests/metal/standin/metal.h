@@ -12,9 +12,17 @@ typedef struct {
     NSUInteger depth;
 } MTLSize;
 
+typedef struct {
+    NSUInteger x;
+    NSUInteger y;
+    NSUInteger z;
+} MTLOrigin;
+
 /* Limits, as on Apple silicon. */
 enum {
     SLOT_COUNT = 31,
+    TEXTURE_SLOT_COUNT = 128,
+    SAMPLER_SLOT_COUNT = 16,
     LARGEST_BYTES = 4096,
     LARGEST_GROUP_EXTENT = 1024,
     THREADGROUP_MEMORY_LIMIT = 32768
@@ -32,6 +40,10 @@ enum {
 - (NSUInteger)maxThreadgroupMemoryLength;
 - (MTLSize)maxThreadsPerThreadgroup;
 - (AppleBool)supportsFamily:(NSInteger)family;
+- (NSUInteger)readWriteTextureSupport;
+- (NSUInteger)argumentBuffersSupport;
+- (id)newTextureWithDescriptor:(id)descriptor;
+- (id)newSamplerStateWithDescriptor:(id)descriptor;
 - (id)newCommandQueue;
 - (id)newCommandQueueWithMaxCommandBufferCount:(NSUInteger)count;
 - (id)newBufferWithLength:(NSUInteger)length options:(NSUInteger)options;
@@ -89,7 +101,15 @@ enum {
 - (NSUInteger)threadgroupMemoryDataSize;
 @end
 
+@protocol MTLTextureBinding <MTLBinding>
+- (NSUInteger)textureType;
+- (NSUInteger)textureDataType;
+- (AppleBool)isDepthTexture;
+- (NSUInteger)arrayLength;
+@end
+
 @protocol MTLBuffer
+- (uint64_t)gpuAddress;
 - (void *)contents;
 - (NSUInteger)length;
 @end
@@ -118,6 +138,9 @@ enum {
 - (void)setBuffer:(id)buffer offset:(NSUInteger)offset atIndex:(NSUInteger)index;
 - (void)setBytes:(const void *)bytes length:(NSUInteger)length atIndex:(NSUInteger)index;
 - (void)setThreadgroupMemoryLength:(NSUInteger)length atIndex:(NSUInteger)index;
+- (void)setTexture:(id)texture atIndex:(NSUInteger)index;
+- (void)setSamplerState:(id)sampler atIndex:(NSUInteger)index;
+- (void)useResource:(id)resource usage:(NSUInteger)usage;
 - (void)dispatchThreads:(MTLSize)threads threadsPerThreadgroup:(MTLSize)group;
 - (void)dispatchThreadgroups:(MTLSize)groups threadsPerThreadgroup:(MTLSize)group;
 @end
@@ -128,6 +151,24 @@ enum {
               toBuffer:(id)destination
      destinationOffset:(NSUInteger)destinationOffset
                   size:(NSUInteger)size;
+- (void)copyFromBuffer:(id)buffer
+           sourceOffset:(NSUInteger)offset
+      sourceBytesPerRow:(NSUInteger)row
+    sourceBytesPerImage:(NSUInteger)image
+             sourceSize:(MTLSize)size
+              toTexture:(id)texture
+       destinationSlice:(NSUInteger)slice
+       destinationLevel:(NSUInteger)level
+      destinationOrigin:(MTLOrigin)origin;
+- (void)copyFromTexture:(id)texture
+                 sourceSlice:(NSUInteger)slice
+                 sourceLevel:(NSUInteger)level
+                sourceOrigin:(MTLOrigin)origin
+                  sourceSize:(MTLSize)size
+                    toBuffer:(id)buffer
+           destinationOffset:(NSUInteger)offset
+      destinationBytesPerRow:(NSUInteger)row
+    destinationBytesPerImage:(NSUInteger)image;
 - (void)fillBuffer:(id)buffer range:(NSRange)range value:(uint8_t)value;
 @end
 

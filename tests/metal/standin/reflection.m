@@ -1,5 +1,7 @@
 #include "tests/metal/standin/reflection.h"
 
+#include "tests/metal/standin/texture.h"
+
 enum {
     DATA_TYPE_NONE = 0,
     DATA_TYPE_STRUCT = 1,
@@ -11,12 +13,15 @@ enum {
 
 enum {
     BINDING_TYPE_BUFFER = 0,
-    BINDING_TYPE_THREADGROUP = 1
+    BINDING_TYPE_THREADGROUP = 1,
+    BINDING_TYPE_TEXTURE = 2,
+    BINDING_TYPE_SAMPLER = 3
 };
 
 enum {
     ACCESS_READ_ONLY = 0,
-    ACCESS_READ_WRITE = 1
+    ACCESS_READ_WRITE = 1,
+    ACCESS_WRITE_ONLY = 2
 };
 
 static const NSUInteger scalar_data_types[DTYPE_FLOAT64] = {
@@ -117,6 +122,7 @@ GETTER(id, elementArrayType, _element.as_array)
     NSInteger _type;
     NSUInteger _index;
     MTLPointerType *_pointer;
+    TextureKind _texture;
     bool _tellsTypes;
 }
 @end
@@ -147,6 +153,16 @@ GETTER(id, bufferPointerType, _tellsTypes ? _pointer : nil)
 @implementation StandinThreadgroupBinding
 GETTER(NSUInteger, threadgroupMemoryAlignment, _pointer->_alignment)
 GETTER(NSUInteger, threadgroupMemoryDataSize, _pointer->_dataSize)
+@end
+
+@interface StandinTextureBinding : StandinBinding <MTLTextureBinding>
+@end
+
+@implementation StandinTextureBinding
+GETTER(NSUInteger, textureType, texture_type_of(_texture))
+GETTER(NSUInteger, textureDataType, _pointer->_element.data_type)
+GETTER(AppleBool, isDepthTexture, false)
+GETTER(NSUInteger, arrayLength, 1)
 @end
 
 @interface MTLComputePipelineReflection : NSObject {
@@ -221,10 +237,19 @@ static Described describe_array(NSObject *owner, const Type *type)
     return (Described){DATA_TYPE_ARRAY, .as_array = described};
 }
 
-static MTLPointerType *add_pointer(NSObject *owner)
+static MTLPointerType *add_pointer(NSObject *owner, const Type *target, bool is_writable)
 {
     MTLPointerType *pointer = own(owner, [MTLPointerType new]);
     pointer->_dataType = DATA_TYPE_POINTER;
+    pointer->_access = is_writable ? ACCESS_READ_WRITE : ACCESS_READ_ONLY;
+    pointer->_alignment = target->alignment;
+    pointer->_dataSize = target->size;
+    pointer->_element = describe(pointer, target);
+    for (uint32_t index = 0; index < target->span; index++) {
+        if (target[index].kind == TYPE_POINTER) {
+            pointer->_holdsPointers = true;
+        }
+    }
     return pointer;
 }
 
@@ -245,7 +270,11 @@ static Described describe(NSObject *owner, const Type *type)
     case TYPE_OPAQUE:
         return describe_struct(owner, type);
     case TYPE_POINTER:
-        return (Described){DATA_TYPE_POINTER, .as_pointer = add_pointer(owner)};
+        return (Described){DATA_TYPE_POINTER,
+                           .as_pointer =
+                               type->count > 0
+                                   ? add_pointer(owner, type_first_child(type), type->is_writable)
+                                   : nil};
     default:
         return (Described){DATA_TYPE_NONE};
     }
@@ -253,24 +282,26 @@ static Described describe(NSObject *owner, const Type *type)
 
 static StandinBinding *new_binding(const Parameter *parameter, const Type *type, bool with_types)
 {
-    bool is_buffer = parameter->kind == PARAMETER_BUFFER;
-    StandinBinding *binding =
-        [objc_getClass(is_buffer ? "StandinBufferBinding" : "StandinThreadgroupBinding") new];
+    static const struct {
+        const char *class_name;
+        NSInteger type;
+    } kinds[PARAMETER_KIND_COUNT] = {
+        [PARAMETER_BUFFER] = {"StandinBufferBinding", BINDING_TYPE_BUFFER},
+        [PARAMETER_THREADGROUP] = {"StandinThreadgroupBinding", BINDING_TYPE_THREADGROUP},
+        [PARAMETER_TEXTURE] = {"StandinTextureBinding", BINDING_TYPE_TEXTURE},
+        [PARAMETER_SAMPLER] = {"StandinBinding", BINDING_TYPE_SAMPLER},
+    };
+
+    StandinBinding *binding = [objc_getClass(kinds[parameter->kind].class_name) new];
     binding->_name = own(binding, new_string(text_of(parameter->name)));
-    binding->_type = is_buffer ? BINDING_TYPE_BUFFER : BINDING_TYPE_THREADGROUP;
+    binding->_type = kinds[parameter->kind].type;
+    binding->_texture = parameter->texture;
     binding->_index = parameter->index;
     binding->_tellsTypes = with_types;
-    MTLPointerType *pointer = add_pointer(binding);
-    pointer->_access = parameter->flags & PARAMETER_WRITABLE ? ACCESS_READ_WRITE : ACCESS_READ_ONLY;
-    pointer->_alignment = type->alignment;
-    pointer->_dataSize = type->size;
-    pointer->_element = describe(pointer, type);
-    for (uint32_t index = 0; index < type->span; index++) {
-        if (type[index].kind == TYPE_POINTER) {
-            pointer->_holdsPointers = true;
-        }
+    binding->_pointer = add_pointer(binding, type, parameter->flags & PARAMETER_WRITABLE);
+    if (parameter->flags & PARAMETER_WRITE_ONLY) {
+        binding->_pointer->_access = ACCESS_WRITE_ONLY;
     }
-    binding->_pointer = pointer;
     return binding;
 }
 
