@@ -245,7 +245,11 @@ static bool bind_array(const Binder *binder, const Argument *argument, Binding *
     } else {
         binding->link = argument->link;
     }
-    return true;
+    /* A list's zeros get their size from the first parameter, which may be one of this step. */
+    return !is_texture(argument) || binding->size == argument->layout.size ||
+           FAIL(binder->error, ERROR_BAD_ARGUMENT,
+                "'%s': another parameter has given the array other elements; give its dtype",
+                parameter->name);
 }
 
 static bool bind_sampler(const Binder *binder, const Argument *argument, Binding *binding)

@@ -167,6 +167,16 @@ static bool refuse_members(const Object *map, const Type *type, const Type *miss
     return false;
 }
 
+/* Nil stands for a member that is left out. */
+static size_t count_given(const Object *map)
+{
+    size_t count = 0;
+    for (size_t index = 0; index < object_count(map); index++) {
+        count += map->via.map.ptr[index].val.type != MSGPACK_OBJECT_NIL;
+    }
+    return count;
+}
+
 static bool pack_struct(const Packer *packer, const Object *map, const Type *type, char *target)
 {
     size_t left_out = 0;
@@ -186,8 +196,8 @@ static bool pack_struct(const Packer *packer, const Object *map, const Type *typ
             return false;
         }
     }
-    return object_count(map) + left_out == type->count ||
-           refuse_members(map, type, NULL, packer->error);
+    size_t given = left_out > 0 ? count_given(map) : object_count(map);
+    return given + left_out == type->count || refuse_members(map, type, NULL, packer->error);
 }
 
 static bool pack_element(const Packer *packer, const Object *object, const Type *type, char *target)

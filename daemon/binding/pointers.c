@@ -54,7 +54,8 @@ static bool add_pointer(Walk *walk, const Type *type, const Object *object, uint
     if (binder->count == signature->parameter_count) {
         make_room(binder);
     }
-    const Value *value = object ? value_of_member(walk, object) : NULL;
+    bool is_given = object && !object_is(object, MSGPACK_OBJECT_NIL);
+    const Value *value = is_given ? value_of_member(walk, object) : NULL;
     Parameter *parameter = plan_keep(binder->plan, NEW(Parameter));
     *parameter = (Parameter){
         .name = plan_keep(binder->plan, copy_text(text_of_buffer(&walk->path))),
@@ -64,7 +65,7 @@ static bool add_pointer(Walk *walk, const Type *type, const Object *object, uint
     };
     binder->arguments[binder->count++] =
         (Argument){parameter, value, .link = {walk->holder, (uint32_t)offset}};
-    return value || !object;
+    return value || !is_given;
 }
 
 static bool walk_type(Walk *walk, const Type *type, const Object *object, uint64_t offset);

@@ -257,7 +257,7 @@ static bool read_members(Values *values, const Object *object, bool is_in_map, c
         return add_member(values, object, owner, error);
     }
     Number ignored;
-    if (object_is_typed_array(object) || object_number(object_at(object, 0), &ignored)) {
+    if (!object || object_is_typed_array(object) || object_number(object_at(object, 0), &ignored)) {
         return true;
     }
     for (size_t index = 0; index < object_count(object); index++) {

@@ -163,6 +163,35 @@ static bool compile_draft(const MslLibrary *library, const Draft *draft, const K
     return compiled;
 }
 
+static bool linker_names(const char *message, Text name)
+{
+    Buffer mangled = {0};
+    Buffer plain = {0};
+    buffer_printf(&mangled, "%zu%.*sE", name.size, TEXT_ARGS(name));
+    buffer_printf(&plain, "`%.*s(", TEXT_ARGS(name));
+    bool names = (strstr(message, "Unresolved extern") && strstr(message, buffer_text(&mangled))) ||
+                 (strstr(message, "undefined reference") && strstr(message, buffer_text(&plain)));
+    buffer_free(&mangled);
+    buffer_free(&plain);
+    return names;
+}
+
+/* Xcode links a project's .metal files, so one may call what another defines. */
+static bool explain_missing_body(const MslLibrary *library, Error *error)
+{
+    for (size_t index = 0; index < library->outline.function_count; index++) {
+        const Function *function = &library->outline.functions[index];
+        Text name = token_text(&library->tokens, function->name);
+        if (!function->body && linker_names(error_message(error), name)) {
+            token_error(&library->tokens, function->name, error,
+                        "'%.*s' is called but has no body; #include the file that defines it",
+                        TEXT_ARGS(name));
+            return show_source_line(library, error);
+        }
+    }
+    return false;
+}
+
 static bool translate_and_compile(MslLibrary *library, const PipelineRequest *request,
                                   Buffer *binary, Signature *signature, Error *error)
 {
@@ -174,7 +203,8 @@ static bool translate_and_compile(MslLibrary *library, const PipelineRequest *re
     Draft draft = draft_start(&library->tokens, &library->outline, kernel, signature);
     KernelInputs inputs = {0};
     bool built = (rewrite(&draft, request, &inputs, error) || show_source_line(library, error)) &&
-                 compile_draft(library, &draft, &inputs, binary, error) &&
+                 (compile_draft(library, &draft, &inputs, binary, error) ||
+                  explain_missing_body(library, error)) &&
                  (reflect_signature(&draft, &inputs, text_of_buffer(binary), error) ||
                   show_source_line(library, error));
     free(inputs.items);

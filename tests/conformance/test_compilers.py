@@ -111,6 +111,7 @@ def test_a_bad_parameter_is_named_by_its_line(compiler, declaration, part):
             "struct S { metal::texture2d<float> image; }; kernel void k(constant S &s) {}",
             "inside a buffer",
         ),
+        ("int other(int); kernel void k(device int *x) { *x = other(1); }", "'other' is called"),
         ("int counter; kernel void k() {}", "constant address space"),
         ("kernel void k() {} kernel void k(device int *a) {}", "already a kernel"),
         ('#include "/etc/hostname"\nkernel void k() {}', "reads no files"),

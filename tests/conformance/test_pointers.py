@@ -19,7 +19,7 @@ def move(client, changes=(), **fields):
 
 @pytest.mark.parametrize("check", [False, True])
 def test_two_lists_and_their_scalars_are_one_parameter(client, check):
-    outputs = move(client, check=check)
+    outputs = move(client, {"moved": None} if check else {}, check=check)
     assert list(outputs) == ["lists.moved"]
     assert_same(outputs["lists.moved"], MOVED)
 

@@ -215,6 +215,13 @@ def test_bad_values(cpu, change, part):
         cpu.run("look_up", arguments, threads=1, source=SOURCE)
 
 
+def test_a_lists_zeros_are_not_both_numbers_and_colours(cpu):
+    text = "kernel void k(device const float *numbers, metal::texture2d<float> image) {}"
+    step = {"kernel": "k", "args": {"numbers": "both", "image": "both"}}
+    with refused("bad_argument", "'image'", "other elements"):
+        cpu.call("batch", source=text, arrays={"both": zeros(2, 2)}, steps=[step])
+
+
 def test_one_array_is_not_written_as_two_textures(cpu):
     array = cpu.put("shared", np.zeros((2, 2, 2), np.uint16))
     with refused("bad_argument", "'volume'", "'target'", "same array"):

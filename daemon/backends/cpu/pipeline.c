@@ -46,6 +46,8 @@ static const char *const common_flags[] = {
 /* So that a large frame hits a fiber's guard page instead of jumping over it. */
 #ifndef __APPLE__
     "-fstack-clash-protection",
+    /* A function without a body fails the compile, as it does on macOS, and not the load. */
+    "-Wl,-z,defs",
 #endif
     /* A function that ends without its return must not run on into whatever follows it. */
     "-fsanitize=return",
