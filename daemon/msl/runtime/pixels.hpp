@@ -120,7 +120,7 @@ private:
     METALD_INLINE Footprint footprint(SamplerState sampler, int axis, float coordinate, int offset,
                                       bool is_linear) const
     {
-        constexpr float farthest = 1 << 30;
+        constexpr float farthest = 0x1p30F;
         const int extent = format.extents[axis];
         const float scaled = sampler.counts_pixels ? coordinate : coordinate * float(extent);
         const float position =
@@ -166,6 +166,7 @@ private:
         return Color(0, 0, 0, format.channels < 3);
     }
 
+    // NOLINTBEGIN(bugprone-branch-clone): the branches differ in their types
     // Calls `action` with a value of the type that a channel is kept in.
     METALD_INLINE auto with_storage(auto action) const
     {
@@ -183,6 +184,8 @@ private:
                                                       : action(uint());
         }
     }
+
+    // NOLINTEND(bugprone-branch-clone)
 
     template <class Stored>
     static constexpr bool is_normalized = Floating<Channel> && is_same<Stored, uchar>;
