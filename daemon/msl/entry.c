@@ -104,7 +104,21 @@ static void write_loader(const Entry *entry)
         entry->out,
         " }; static METALD_INLINE Arguments load(const Slots &slots, char *shared) { return {");
     write_for_slots(entry, "slots.slot#.load(shared), ");
+    buffer_append_text(entry->out, "}; } template <class Own> static METALD_INLINE Arguments "
+                                   "load_plain(const Own &slots, char *shared) { return {");
+    write_for_slots(entry, "::metald::load_plain(slots.slot#, shared), ");
     buffer_append_text(entry->out, "}; }");
+}
+
+static void write_flatness(const Entry *entry)
+{
+    buffer_append_text(entry->out, "static constexpr bool is_flat = true");
+    for (size_t index = 0; index < entry->inputs->count; index++) {
+        if (input_is_position(entry->draft->tokens, &entry->inputs->items[index])) {
+            buffer_printf(entry->out, " && ::metald::width_of<Type%zu> == 1", index);
+        }
+    }
+    buffer_append_text(entry->out, ";");
 }
 
 static void write_call(const Entry *entry)
@@ -213,8 +227,8 @@ static void write_traits(const Entry *entry)
 
 void write_entry(const Draft *draft, const KernelInputs *inputs, Buffer *out)
 {
-    static void (*const parts[])(const Entry *entry) = {write_traits, write_types, write_loader,
-                                                        write_call, write_describer};
+    static void (*const parts[])(const Entry *entry) = {write_traits, write_types, write_flatness,
+                                                        write_loader, write_call,  write_describer};
     const Kernel *kernel = draft->kernel;
     write_group_limit_template(&(Entry){draft, inputs, out});
     Buffer scope = {0};

@@ -39,6 +39,7 @@ void launch_pack(Launch *launch, LaunchLayout layout, const Work *work, const St
             step->grid.threads[axis] % step->grid.group_size[axis];
     }
     launch->threadgroup_bytes = 0;
+    launch->reads_values_from_memory = false;
     char *slot = launch->slots;
     for (size_t index = 0; index < layout.slot_count; index++) {
         const Binding *binding = &work->bindings[step->first_binding + index];
@@ -47,6 +48,7 @@ void launch_pack(Launch *launch, LaunchLayout layout, const Work *work, const St
         memset(slot, 0, size);
         if (binding->kind == BINDING_REGION) {
             word = addresses[binding->region] + binding->offset;
+            launch->reads_values_from_memory |= size > LAUNCH_SLOT_SIZE;
         } else if (binding->kind == BINDING_VALUE) {
             memcpy(slot + LAUNCH_SLOT_SIZE, work->values + binding->offset,
                    smaller(binding->size, size - LAUNCH_SLOT_SIZE));
@@ -64,6 +66,7 @@ void launch_pack(Launch *launch, LaunchLayout layout, const Work *work, const St
 
 void launch_point_slot(Launch *launch, LaunchLayout layout, size_t slot, uint64_t address)
 {
+    launch->reads_values_from_memory = true;
     size_t values_before = (size_t)__builtin_popcountll(layout.by_value & ((1ULL << slot) - 1));
     memcpy(launch->slots + slot * LAUNCH_SLOT_SIZE + values_before * LAUNCH_VALUE_SIZE, &address,
            sizeof address);

@@ -14,7 +14,9 @@ typedef struct LaunchLayout {
 typedef struct Launch {
     _Alignas(LAUNCH_SLOT_SIZE) LaunchGeometry geometry;
     char slots[MAX_PARAMETERS * (LAUNCH_SLOT_SIZE + LAUNCH_VALUE_SIZE)];
-    uint32_t threadgroup_bytes; /* not read by the kernel */
+    /* Not read by the kernel: */
+    uint32_t threadgroup_bytes;
+    bool reads_values_from_memory; /* a parameter that is passed by value has an address */
 } Launch;
 
 LaunchLayout launch_layout_of(const Signature *signature);

@@ -10,6 +10,9 @@
 
 /* From Volta on, threads that have returned do not hold up a barrier. */
 #define OLDEST_CAPABILITY 70
+/* A second entry point compiles the kernel twice. Long kernels are slow to compile and gain little.
+ */
+#define LARGEST_WITH_PLAIN_ENTRY (32 * KIB)
 
 static int attribute_of(int device, int attribute)
 {
@@ -107,6 +110,8 @@ static bool compile(const MslTarget *target, const MslCompilation *compilation, 
         ((const CudaDevice *)target)->architecture_option,
         "-std=c++20",
         "-default-device",
+        compilation->source.size <= LARGEST_WITH_PLAIN_ENTRY ? "-DMETALD_WITH_PLAIN_ENTRY"
+                                                             : "-UMETALD_WITH_PLAIN_ENTRY",
         compilation->fast_math ? "--use_fast_math" : NULL,
         NULL,
     };
@@ -176,6 +181,11 @@ static bool load(CudaPipeline *pipeline, const Buffer *binary, Signature *signat
     signature->static_threadgroup_bytes =
         (uint32_t)round_up((uint64_t)shared_bytes, THREADGROUP_ALIGNMENT);
     pipeline->layout = launch_layout_of(signature);
+    pipeline->is_flat = signature->position_rank <= 1;
+    if (result || cuda.module_function(&pipeline->plain_function, pipeline->module,
+                                       "metald_plain_entry") != CUDA_OK) {
+        pipeline->plain_function = NULL;
+    }
     return cuda_check_aside(result, "load the compiled kernel", error);
 }
 

@@ -28,6 +28,8 @@ typedef struct CudaPipeline {
     const CudaDevice *device;
     void *module;
     void *function;
+    void *plain_function; /* for the launches that runtime/cuda.hpp calls plain; may be NULL */
+    bool is_flat;
     LaunchLayout layout;
 } CudaPipeline;
 

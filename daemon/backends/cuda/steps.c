@@ -17,16 +17,29 @@ typedef struct RoundNumber {
 } RoundNumber;
 
 /* CUDA allows fewer blocks along an axis than Metal does, so a grid may take several launches. */
-static void launch_from_axis(const Submission *submission, const CudaPipeline *pipeline,
-                             Launch *launch, unsigned blocks[3], size_t axis)
+static const uint64_t most_blocks[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
+
+static void *choose_entry(const CudaPipeline *pipeline, const Launch *launch)
 {
-    static const uint64_t most_blocks[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
+    const LaunchGeometry *geometry = &launch->geometry;
+    bool is_plain = pipeline->plain_function && !geometry->has_smaller_groups &&
+                    !launch->reads_values_from_memory &&
+                    !(pipeline->is_flat && geometry->group_size[1] * geometry->group_size[2] > 1);
+    for (size_t axis = 0; axis < 3; axis++) {
+        is_plain &= geometry->groups[axis] <= most_blocks[axis];
+    }
+    return is_plain ? pipeline->plain_function : pipeline->function;
+}
+
+static void launch_from_axis(const Submission *submission, void *entry, Launch *launch,
+                             unsigned blocks[3], size_t axis)
+{
     LaunchGeometry *geometry = &launch->geometry;
     if (axis == 3) {
         const unsigned *size = geometry->group_size;
         cuda_succeeded(submission,
-                       cuda.launch(pipeline->function, blocks[0], blocks[1], blocks[2], size[0],
-                                   size[1], size[2], launch->threadgroup_bytes, submission->stream,
+                       cuda.launch(entry, blocks[0], blocks[1], blocks[2], size[0], size[1],
+                                   size[2], launch->threadgroup_bytes, submission->stream,
                                    (void *[]){launch}, NULL),
                        "launch the kernel");
         return;
@@ -35,7 +48,7 @@ static void launch_from_axis(const Submission *submission, const CudaPipeline *p
          first += most_blocks[axis]) {
         geometry->first_group[axis] = (unsigned)first;
         blocks[axis] = (unsigned)smaller(geometry->groups[axis] - first, most_blocks[axis]);
-        launch_from_axis(submission, pipeline, launch, blocks, axis + 1);
+        launch_from_axis(submission, entry, launch, blocks, axis + 1);
     }
 }
 
@@ -77,7 +90,7 @@ static void dispatch(const Submission *submission, const Step *step, CudaAddress
                               round_number + bindings[slot].counter * sizeof(uint64_t));
         }
     }
-    launch_from_axis(submission, pipeline, &launch, (unsigned[3]){0}, 0);
+    launch_from_axis(submission, choose_entry(pipeline, &launch), &launch, (unsigned[3]){0}, 0);
 }
 
 static void submit_step(const Submission *submission, const Step *step, CudaAddress round_number)

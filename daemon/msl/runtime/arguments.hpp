@@ -132,6 +132,17 @@ struct alignas(LAUNCH_SLOT_SIZE) ThreadgroupSlot {
     }
 };
 
+// For a launch in which no value is to be read from memory.
+template <class Slot>
+METALD_INLINE auto load_plain(const Slot &slot, char *threadgroup_memory)
+{
+    if constexpr (sizeof(Slot) > LAUNCH_SLOT_SIZE) {
+        return slot.copy;
+    } else {
+        return slot.load(threadgroup_memory);
+    }
+}
+
 template <class Program>
 struct Launch {
     LaunchGeometry geometry;

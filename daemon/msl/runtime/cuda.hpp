@@ -31,17 +31,43 @@ METALD_INLINE void run_thread(const Launch<Program> &launch, char *threadgroup_m
                   Thread::in_group(geometry, group, size, local));
 }
 
+// The usual launch, without the tests for the others, which cost a brief kernel up to a sixth of
+// its time: the whole grid, in whole groups, which have one axis if the kernel's positions do.
+template <class Program>
+METALD_INLINE void run_plain_thread(const Launch<Program> &launch, char *threadgroup_memory)
+{
+    constexpr bool is_flat = Program::is_flat;
+    const Triple size = {blockDim.x, is_flat ? 1 : blockDim.y, is_flat ? 1 : blockDim.z};
+    const Triple local = {threadIdx.x, is_flat ? 0 : threadIdx.y, is_flat ? 0 : threadIdx.z};
+    const Triple group = {blockIdx.x, blockIdx.y, blockIdx.z};
+    const Triple global = {group.x * size.x + local.x, group.y * size.y + local.y,
+                           group.z * size.z + local.z};
+    Program::call(Program::load_plain(launch.slots, threadgroup_memory),
+                  Thread{launch.geometry, global, group, local, size});
+}
+
 } // namespace metald
 
 extern __shared__ __align__(32) char metald_threadgroup_memory[];
 
 // The bound holds registers to what a group of that size may have, so that any such group runs.
+#define METALD_KERNEL(Program, name, run)                                                          \
+    extern "C" __global__ void __launch_bounds__(Program::group_limit ? Program::group_limit       \
+                                                                      : 1024)                      \
+        name(const __grid_constant__ metald::Launch<Program> launch)                               \
+    {                                                                                              \
+        metald::run<Program>(launch, metald_threadgroup_memory);                                   \
+    }
+
+#ifdef METALD_WITH_PLAIN_ENTRY
+#define METALD_PLAIN_KERNEL(Program) METALD_KERNEL(Program, metald_plain_entry, run_plain_thread)
+#else
+#define METALD_PLAIN_KERNEL(Program)
+#endif
+
 #define METALD_ENTRY(Program)                                                                      \
     extern "C" {                                                                                   \
     __device__ metald::TableOf<Program> metald_table = metald::table_of<Program>();                \
-    __global__ void __launch_bounds__(Program::group_limit ? Program::group_limit : 1024)          \
-        metald_entry(const __grid_constant__ metald::Launch<Program> launch)                       \
-    {                                                                                              \
-        metald::run_thread<Program>(launch, metald_threadgroup_memory);                            \
     }                                                                                              \
-    }
+    METALD_KERNEL(Program, metald_entry, run_thread)                                               \
+    METALD_PLAIN_KERNEL(Program)

@@ -268,7 +268,7 @@ template <class T>
 METALD_INLINE T reduce(const Site & /*site*/, T value, auto combine)
 {
     uint active = __activemask();
-    if (active != ~0U) {
+    if (__builtin_expect(active != ~0U, 0)) {
         return fold_among(active, value, combine, value, active);
     }
     for (uint distance = simd_width / 2; distance > 0; distance /= 2) {
