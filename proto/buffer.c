@@ -29,30 +29,6 @@ bool buffer_reserve(Buffer *buffer, size_t extra)
     return true;
 }
 
-char *buffer_extend(Buffer *buffer, size_t size)
-{
-    if (!buffer_reserve(buffer, size)) {
-        return NULL;
-    }
-    char *added = buffer->data + buffer->size;
-    buffer->size += size;
-    added[size] = '\0';
-    return added;
-}
-
-void buffer_append(Buffer *buffer, const void *data, size_t size)
-{
-    char *added = buffer_extend(buffer, size);
-    if (added && size > 0) {
-        memcpy(added, data, size);
-    }
-}
-
-void buffer_append_text(Buffer *buffer, const char *text)
-{
-    buffer_append(buffer, text, strlen(text));
-}
-
 void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments)
 {
     char short_text[256];

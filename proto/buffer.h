@@ -9,6 +9,7 @@
 #include "proto/common.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 typedef struct Buffer {
     char *data;
@@ -20,11 +21,33 @@ typedef struct Buffer {
 /* Makes room for `extra` more bytes. */
 bool buffer_reserve(Buffer *buffer, size_t extra);
 
-/* Adds `size` bytes for the caller to fill. Returns them, or NULL. */
-char *buffer_extend(Buffer *buffer, size_t size);
+/* Adds `size` bytes for the caller to fill. Returns them, or NULL. This and the next two are
+ * inline, since one small job calls them a hundred times. */
+static inline char *buffer_extend(Buffer *buffer, size_t size)
+{
+    bool has_room = !buffer->failed && buffer->data && size < buffer->capacity - buffer->size;
+    if (!has_room && !buffer_reserve(buffer, size)) {
+        return NULL;
+    }
+    char *added = buffer->data + buffer->size;
+    buffer->size += size;
+    added[size] = '\0';
+    return added;
+}
 
-void buffer_append(Buffer *buffer, const void *data, size_t size);
-void buffer_append_text(Buffer *buffer, const char *text);
+static inline void buffer_append(Buffer *buffer, const void *data, size_t size)
+{
+    char *added = buffer_extend(buffer, size);
+    if (added && size > 0) {
+        memcpy(added, data, size);
+    }
+}
+
+static inline void buffer_append_text(Buffer *buffer, const char *text)
+{
+    buffer_append(buffer, text, strlen(text));
+}
+
 void buffer_printf(Buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));

@@ -23,11 +23,6 @@ void message_free(Message *message)
     *message = (Message){0};
 }
 
-bool object_is(const Object *object, msgpack_object_type type)
-{
-    return object && object->type == type;
-}
-
 const char *object_description(const Object *object)
 {
     switch (object ? object->type : MSGPACK_OBJECT_NIL) {
@@ -53,22 +48,6 @@ const char *object_description(const Object *object)
     default:
         return "an extension value";
     }
-}
-
-Text object_text(const Object *object)
-{
-    if (object_is(object, MSGPACK_OBJECT_STR)) {
-        return (Text){object->via.str.ptr, object->via.str.size};
-    }
-    if (object_is(object, MSGPACK_OBJECT_BIN)) {
-        return (Text){object->via.bin.ptr, object->via.bin.size};
-    }
-    return (Text){"", 0};
-}
-
-uint64_t object_uint(const Object *object)
-{
-    return object_is(object, MSGPACK_OBJECT_POSITIVE_INTEGER) ? object->via.u64 : 0;
 }
 
 double object_real(const Object *object)
@@ -119,13 +98,12 @@ const Object *object_at(const Object *list, size_t index)
     return exists ? &list->via.array.ptr[index] : NULL;
 }
 
-const Object *object_get(const Object *map, const char *key)
+const Object *object_find(const Object *map, Text key)
 {
     size_t count = object_is(map, MSGPACK_OBJECT_MAP) ? map->via.map.size : 0;
-    Text wanted = text_of(key);
     for (size_t index = 0; index < count; index++) {
         const msgpack_object_kv *entry = &map->via.map.ptr[index];
-        if (text_equal(object_text(&entry->key), wanted)) {
+        if (text_equal(object_text(&entry->key), key)) {
             return entry->val.type == MSGPACK_OBJECT_NIL ? NULL : &entry->val;
         }
     }
@@ -258,8 +236,9 @@ static bool check_field_value(const Field *field, const Object *value, Error *er
 
 static const Field *find_field(const Field *fields, const Object *key, Error *error)
 {
-    for (const Field *field = fields; field->name; field++) {
-        if (text_is(object_text(key), field->name)) {
+    Text name = object_text(key);
+    for (const Field *field = fields; field->name && name.size > 0; field++) {
+        if (name.data[0] == field->name[0] && text_is(name, field->name)) {
             return field;
         }
     }

@@ -24,13 +24,31 @@ typedef struct Message {
 bool message_decode(Message *message, Error *error);
 void message_free(Message *message);
 
-bool object_is(const Object *object, msgpack_object_type type);
+static inline bool object_is(const Object *object, msgpack_object_type type)
+{
+    return object && object->type == type;
+}
 
 /* What the object is, for messages: "a list", "text" and so on. */
 const char *object_description(const Object *object);
 
-Text object_text(const Object *object); /* of a string or of bytes */
-uint64_t object_uint(const Object *object);
+/* Of a string or of bytes. */
+static inline Text object_text(const Object *object)
+{
+    if (object_is(object, MSGPACK_OBJECT_STR)) {
+        return (Text){object->via.str.ptr, object->via.str.size};
+    }
+    if (object_is(object, MSGPACK_OBJECT_BIN)) {
+        return (Text){object->via.bin.ptr, object->via.bin.size};
+    }
+    return (Text){"", 0};
+}
+
+static inline uint64_t object_uint(const Object *object)
+{
+    return object_is(object, MSGPACK_OBJECT_POSITIVE_INTEGER) ? object->via.u64 : 0;
+}
+
 double object_real(const Object *object); /* of any number */
 bool object_is_true(const Object *object);
 bool object_number(const Object *object, Number *number);
@@ -40,7 +58,12 @@ size_t object_count(const Object *object);
 const Object *object_at(const Object *list, size_t index);
 
 /* NULL if the key is missing or its value is nil. */
-const Object *object_get(const Object *map, const char *key);
+const Object *object_find(const Object *map, Text key);
+
+static inline const Object *object_get(const Object *map, const char *key)
+{
+    return object_find(map, text_of(key));
+}
 
 bool decode_dtype(const Object *object, Dtype *dtype, Error *error);
 

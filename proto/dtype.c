@@ -110,14 +110,23 @@ bool shape_from_text(Text text, Shape *shape)
     return false;
 }
 
+/* Not snprintf, which would be a tenth of what a small job costs. Returns the end. */
+static char *write_digits(char *target, uint64_t value)
+{
+    if (value >= 10) {
+        target = write_digits(target, value / 10);
+    }
+    *target = (char)('0' + value % 10);
+    return target + 1;
+}
+
 ShapeText shape_text(const Shape *shape)
 {
-    ShapeText result = {"("};
-    size_t used = 1;
+    ShapeText result;
+    char *end = stpcpy(result.text, "(");
     for (size_t axis = 0; axis < shape->rank; axis++) {
-        used += (size_t)snprintf(result.text + used, sizeof result.text - used, "%s%" PRIu64,
-                                 axis > 0 ? ", " : "", shape->extents[axis]);
+        end = write_digits(axis > 0 ? stpcpy(end, ", ") : end, shape->extents[axis]);
     }
-    snprintf(result.text + used, sizeof result.text - used, "%s)", shape->rank == 1 ? "," : "");
+    stpcpy(end, shape->rank == 1 ? ",)" : ")");
     return result;
 }

@@ -118,12 +118,27 @@ size_t text_character_size(Text text)
     return code >= smallest_of_size[size] && code <= 0x10FFFF && !is_surrogate ? size : 0;
 }
 
+static size_t count_leading_ascii(Text text)
+{
+    size_t count = 0;
+    for (uint64_t eight; count + sizeof eight <= text.size; count += sizeof eight) {
+        memcpy(&eight, text.data + count, sizeof eight);
+        if (eight & 0x8080808080808080U) {
+            break;
+        }
+    }
+    while (count < text.size && (unsigned char)text.data[count] < 0x80) {
+        count++;
+    }
+    return count;
+}
+
 void text_copy_as_valid(char *target, Text text)
 {
     if (text.size > 0) {
         memcpy(target, text.data, text.size);
     }
-    for (size_t offset = 0; offset < text.size;) {
+    for (size_t offset = count_leading_ascii(text); offset < text.size;) {
         size_t size = text_character_size(text_from(text, offset));
         if (size == 0) {
             target[offset] = '?';

@@ -126,16 +126,24 @@ static void write_spec(const PipelineSpec *spec, Buffer *out)
     }
 }
 
+/* Of the source, and of all that write_spec writes. */
+static Digest key_of(const PipelineSpec *spec)
+{
+    Digest parts[] = {spec->source->digest,
+                      digest_of(spec->kernel),
+                      digest_of(spec->defines),
+                      digest_of(spec->constants),
+                      {spec->fast_math, spec->checks_accesses}};
+    return digest_of((Text){(const char *)parts, sizeof parts});
+}
+
 Pipeline *pipeline_get(Device *device, const PipelineSpec *spec)
 {
     PipelineCache *cache = &device->pipelines;
-    Buffer written = {0};
-    write_spec(spec, &written);
-    Digest key = digest_extend(spec->source->digest, text_of_buffer(&written));
+    Digest key = key_of(spec);
     Pipeline *pipeline = table_get(&cache->by_key, key.low);
     if (pipeline && digest_equal(pipeline->key, key)) {
         cache->memory_hits++;
-        buffer_free(&written);
         return pipeline_retain(pipeline);
     }
     pipeline = NEW(Pipeline);
@@ -145,9 +153,9 @@ Pipeline *pipeline_get(Device *device, const PipelineSpec *spec)
                            .key = key,
                            .source = source_retain(spec->source),
                            .kernel = copy_text(spec->kernel),
-                           .spec = written,
                            .is_builtin = spec->is_builtin,
                            .probation = !spec->is_builtin};
+    write_spec(spec, &pipeline->spec);
     table_put(&cache->by_key, key.low, pipeline);
     table_put(&cache->by_id, pipeline->id, pipeline);
     pipeline_ensure_loaded(pipeline);

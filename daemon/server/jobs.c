@@ -12,7 +12,9 @@ static bool read_kernel(Run *run, const Scope *scope, Error *error)
     Text name = object_text(call_field(run->call, "kernel"));
     name.size = smaller(name.size, LONGEST_ROW_TEXT);
     buffer_append(&run->name, name.data, name.size);
-    buffer_printf(&run->label, "the kernel '%s'", buffer_text(&run->name));
+    buffer_append_text(&run->label, "the kernel '");
+    buffer_append_text(&run->label, buffer_text(&run->name));
+    buffer_append_text(&run->label, "'");
     return invocation_read(APPEND(run->invocations, run->invocation_count), scope,
                            run->call->fields, NULL, error);
 }

@@ -4,6 +4,9 @@
 
 #define FIRST_CAPACITY 4
 
+/* glibc keeps blocks up to this size at hand for malloc, but not for calloc. */
+#define LARGEST_CACHED 1024
+
 void out_of_memory(void)
 {
     log_line("out of memory");
@@ -20,7 +23,12 @@ static void *insist(void *memory)
 
 void *allocate(size_t size)
 {
-    return insist(calloc(1, larger(size, 1)));
+    if (size > LARGEST_CACHED) {
+        return insist(calloc(1, size));
+    }
+    /* Volatile, or the compiler would make a calloc of it again. */
+    void *volatile memory = insist(malloc(larger(size, 1)));
+    return memset(memory, 0, size);
 }
 
 char *copy_text(Text text)
