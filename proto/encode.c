@@ -153,15 +153,19 @@ Container encode_map(Buffer *out)
 
 Buffer *list_entry(Container *list)
 {
-    list->count++;
-    write_count(list);
+    /* Mostly only the last byte changes. */
+    if (++list->count > UINT8_MAX) {
+        write_count(list);
+    } else if (!list->out->failed) {
+        list->out->data[list->count_offset + list->count_size - 1] = (char)list->count;
+    }
     return list->out;
 }
 
-Buffer *map_entry(Container *map, const char *key)
+Buffer *map_entry_of(Container *map, Text key)
 {
     map->out->failed |= map->count == UINT16_MAX;
-    encode_string(list_entry(map), key);
+    encode_text(list_entry(map), key);
     return map->out;
 }
 
@@ -197,10 +201,11 @@ void encode_array(Buffer *out, Dtype dtype, const Shape *shape, const void *data
     }
 }
 
-void encode_zeros(Buffer *out, Dtype dtype, const Shape *shape)
+Container encode_zeros(Buffer *out, Dtype dtype, const Shape *shape)
 {
     Container map = encode_map(out);
     encode_string(map_entry(&map, "kind"), "zeros");
     encode_string(map_entry(&map, "dtype"), dtype_name(dtype));
     encode_shape(map_entry(&map, "shape"), shape);
+    return map;
 }

@@ -42,9 +42,6 @@ char *encode_array_room(Buffer *out, Dtype dtype, const Shape *shape);
 
 void encode_array(Buffer *out, Dtype dtype, const Shape *shape, const void *data);
 
-/* The value that is zeros of this type. */
-void encode_zeros(Buffer *out, Dtype dtype, const Shape *shape);
-
 /* A list or map that counts its own entries, and is complete after each. */
 typedef struct Container {
     Buffer *out;
@@ -58,7 +55,15 @@ Container encode_map(Buffer *out); /* up to 65,535 entries */
 
 /* Each adds an entry, and returns the buffer into which the caller writes its one value. */
 Buffer *list_entry(Container *list);
-Buffer *map_entry(Container *map, const char *key);
+Buffer *map_entry_of(Container *map, Text key);
+
+static inline Buffer *map_entry(Container *map, const char *key)
+{
+    return map_entry_of(map, text_of(key));
+}
+
+/* The value that is zeros of this type. Returns its map. */
+Container encode_zeros(Buffer *out, Dtype dtype, const Shape *shape);
 
 /* A request up to its map of fields, which the caller writes next. */
 void encode_request_head(Buffer *out, uint32_t id, const char *method);

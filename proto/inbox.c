@@ -78,7 +78,34 @@ Receipt inbox_receive(Inbox *inbox, int socket)
     return count > 0 ? RECEIVED_DATA : RECEIVED_END;
 }
 
-ScanResult inbox_next(Inbox *inbox, uint64_t limit, Buffer *frame, Error *error)
+static ScanResult next_from_shortcut(Inbox *inbox, uint64_t limit, Buffer *frame, Error *error)
+{
+    ScanResult result = shortcut_take(&inbox->shortcut, frame, error);
+    if (result != SCAN_COMPLETE) {
+        return result;
+    }
+    Scanner scanner = {.most_depth = inbox->scanner.most_depth};
+    result = scanner_advance(&scanner, frame->data, frame->size, limit, error);
+    inbox->frame_values = scanner.values;
+    if (result == SCAN_COMPLETE && scanner.offset == frame->size) {
+        return result;
+    }
+    if (result != SCAN_REFUSED) {
+        error_set(error, ERROR_BAD_REQUEST, "a message in shared memory is not one whole value");
+    }
+    buffer_free(frame);
+    return SCAN_REFUSED;
+}
+
+static void skip_nudges(Inbox *inbox)
+{
+    while (shortcut_is_open(&inbox->shortcut) && inbox->consumed < inbox->bytes.size &&
+           inbox->bytes.data[inbox->consumed] == SHORTCUT_NUDGE[0]) {
+        inbox->consumed++;
+    }
+}
+
+static ScanResult next_from_socket(Inbox *inbox, uint64_t limit, Buffer *frame, Error *error)
 {
     size_t available = inbox->bytes.size - inbox->consumed;
     const char *start = buffer_text(&inbox->bytes) + inbox->consumed;
@@ -100,7 +127,15 @@ ScanResult inbox_next(Inbox *inbox, uint64_t limit, Buffer *frame, Error *error)
         buffer_append(frame, start, size);
         inbox->consumed += size;
     }
+    inbox->shortcut.received_by_socket++;
     return SCAN_COMPLETE;
+}
+
+ScanResult inbox_next(Inbox *inbox, uint64_t limit, Buffer *frame, Error *error)
+{
+    skip_nudges(inbox);
+    ScanResult result = next_from_shortcut(inbox, limit, frame, error);
+    return result == SCAN_INCOMPLETE ? next_from_socket(inbox, limit, frame, error) : result;
 }
 
 int inbox_take_descriptor(Inbox *inbox)
@@ -118,6 +153,7 @@ void inbox_free(Inbox *inbox)
     while (inbox->descriptors.size > 0) {
         close(inbox_take_descriptor(inbox));
     }
+    shortcut_close(&inbox->shortcut);
     buffer_free(&inbox->descriptors);
     buffer_free(&inbox->bytes);
     *inbox = (Inbox){0};

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "proto/scanner.h"
+#include "proto/shortcut.h"
 
 typedef struct Inbox {
     Buffer bytes;
@@ -14,6 +14,7 @@ typedef struct Inbox {
     Scanner scanner;
     uint64_t frame_values; /* of the latest whole message */
     Buffer descriptors;    /* of int */
+    Shortcut shortcut;
 } Inbox;
 
 typedef enum Receipt {
@@ -26,7 +27,8 @@ typedef enum Receipt {
 /* Reads once; it blocks only if the socket does. A failure sets errno. */
 Receipt inbox_receive(Inbox *inbox, int socket);
 
-/* Moves the next whole message into `frame`, which the caller frees. */
+/* Moves the next whole message into `frame`, which the caller frees. It is one of the socket, or
+ * one that shortcut_look has noted. */
 ScanResult inbox_next(Inbox *inbox, uint64_t limit, Buffer *frame, Error *error);
 
 /* The oldest descriptor, for the caller to close, or -1. */

@@ -344,7 +344,7 @@ typedef struct metald_output {
 
 const metald_result *metald_job_result(const metald_job *job);
 
-/* An inline output, such as one that the daemon sized itself. A built-in's is "out". */
+/* An output that was not bound, such as one that the daemon sized itself. A built-in's is "out". */
 const metald_output *metald_job_output(metald_job *job, const char *parameter);
 
 /* ---- The rest of the protocol ---- */

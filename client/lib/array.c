@@ -1,5 +1,7 @@
 #include "client/lib/array.h"
 
+#include "client/lib/carriers.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -14,13 +16,15 @@ void array_encode_identity(const metald_array *array, Container *map)
     }
 }
 
-void array_encode_as_data(const metald_array *carrier, Dtype dtype, const Shape *shape, Buffer *out)
+Container array_encode_as_data(const metald_array *carrier, Dtype dtype, const Shape *shape,
+                               Buffer *out)
 {
     Container map = encode_map(out);
     encode_string(map_entry(&map, "kind"), "data");
     array_encode_identity(carrier, &map);
     encode_string(map_entry(&map, "dtype"), dtype_name(dtype));
     encode_shape(map_entry(&map, "shape"), shape);
+    return map;
 }
 
 void array_learn(metald_array *array, const Object *result)
@@ -124,6 +128,9 @@ static metald_array *create(metald_client *client, bool is_shared, metald_dtype 
                             const metald_shape *shape)
 {
     const Object *result = request_array(client, is_shared, dtype, shape);
+    if (!result && client && metald_error() == METALD_LIMIT_EXCEEDED && carriers_give_way(client)) {
+        result = request_array(client, is_shared, dtype, shape);
+    }
     metald_array *array = result ? array_create_handle(client) : NULL;
     if (!array) {
         return NULL;

@@ -1,12 +1,14 @@
 #include "client/lib/client.h"
 
 #include "client/lib/dial.h"
+#include "proto/cores.h"
 #include "proto/paths.h"
 #include "proto/socket.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <sched.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -17,9 +19,25 @@ _Static_assert((int)METALD_FLOAT64 == DTYPE_FLOAT64 && (int)METALD_INT32 == DTYP
 /* A request's buffer that has grown past this is not kept for the next. */
 #define KEPT_REQUEST_SIZE MIB
 
-#define FEWEST_CORES_FOR_POLLING 6
 #define POLL_NS 100000
 #define LONGEST_POLLED_JOB_NS 2000000
+
+/* A program that makes only a few requests would not earn back the cost of a shortcut. */
+#define REQUESTS_BEFORE_SHORTCUT 16
+
+/* How many forks lie between the first process and this one. Asking for the process's id instead
+ * would be a system call for each job. */
+static atomic_uint forks;
+
+static void count_fork(void)
+{
+    forks++;
+}
+
+static void watch_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, count_fork);
+}
 
 static void answer(metald_client *client, Exchange *exchange)
 {
@@ -42,7 +60,7 @@ static void fail_pending(metald_client *client)
 
 static bool is_usable(metald_client *client)
 {
-    if (!client->broken.code && client->process != getpid()) {
+    if (!client->broken.code && client->forks != forks) {
         error_set(&client->broken, ERROR_NO_DAEMON,
                   "this connection belongs to the parent process; connect again after fork");
     }
@@ -92,15 +110,10 @@ static void handle_reply(metald_client *client, Message *message)
     message_free(message);
 }
 
-static bool receive(metald_client *client)
+static void handle_replies(metald_client *client)
 {
-    Receipt receipt = inbox_receive(&client->inbox, client->socket);
-    if (receipt == RECEIVED_END || receipt == RECEIVE_FAILED) {
-        bool has_gone = receipt == RECEIVED_END || errno == ECONNRESET;
-        error_set(&client->broken, ERROR_NO_DAEMON, "the connection to the daemon broke: %s",
-                  has_gone ? "it has stopped" : strerror(errno));
-    }
     Message message = {0};
+    shortcut_look(&client->inbox.shortcut);
     while (!client->broken.code && inbox_next(&client->inbox, UINT64_MAX, &message.frame,
                                               &client->broken) == SCAN_COMPLETE) {
         if (message_decode(&message, &client->broken)) {
@@ -113,13 +126,31 @@ static bool receive(metald_client *client)
     if (client->broken.code) {
         fail_pending(client);
     }
+}
+
+static bool receive(metald_client *client)
+{
+    Receipt receipt = inbox_receive(&client->inbox, client->socket);
+    int cause = errno;
+    /* Also if the socket has ended, since the last replies may be in the shortcut. */
+    handle_replies(client);
+    if (!client->broken.code && (receipt == RECEIVED_END || receipt == RECEIVE_FAILED)) {
+        bool has_gone = receipt == RECEIVED_END || cause == ECONNRESET;
+        error_set(&client->broken, ERROR_NO_DAEMON, "the connection to the daemon broke: %s",
+                  has_gone ? "it has stopped" : strerror(cause));
+        fail_pending(client);
+    }
     return receipt == RECEIVED_DATA && !client->broken.code;
 }
 
 void client_poll(metald_client *client)
 {
-    for (bool has_more = is_usable(client); has_more;) {
-        has_more = receive(client);
+    if (!is_usable(client)) {
+        return;
+    }
+    /* The caller may go on to wait for the socket. */
+    shortcut_watch(&client->inbox.shortcut, false);
+    while (receive(client)) {
     }
 }
 
@@ -128,7 +159,7 @@ static void wait_for(const metald_client *client, short events)
     poll(&(struct pollfd){.fd = client->socket, .events = events}, 1, -1);
 }
 
-Container client_begin(metald_client *client, const char *method)
+static Container begin_request(metald_client *client, const char *method)
 {
     client->last_id = client->last_id % UINT32_MAX + 1;
     buffer_truncate(&client->request, 0);
@@ -136,12 +167,32 @@ Container client_begin(metald_client *client, const char *method)
     return encode_map(&client->request);
 }
 
-/* Replies are read meanwhile, because the daemon stops reading from a client that does not. */
-static void send_request(metald_client *client)
+/* A daemon that has none to give, or a forwarded socket, leaves the connection as it is. */
+static void on_shortcut_answer(Exchange *exchange)
 {
-    Text rest = text_of_buffer(&client->request);
-    for (bool is_open = is_usable(client); is_open && rest.size > 0;
-         is_open = !client->broken.code) {
+    metald_client *client = LIST_ITEM(&exchange->node, metald_client, shortcut_call.node);
+    /* A daemon that polls has been told, or has found, that there are cores to spare. */
+    if (exchange->descriptor >= 0 && shortcut_join(&client->inbox.shortcut, exchange->descriptor)) {
+        client->poll_ns = POLL_NS;
+    }
+    exchange->on_answer = NULL;
+    client_abandon(client, exchange);
+}
+
+Container client_begin(metald_client *client, const char *method)
+{
+    if (client->last_id == REQUESTS_BEFORE_SHORTCUT && client->shortcut_call.on_answer) {
+        Container fields = begin_request(client, "shortcut");
+        encode_uint(map_entry(&fields, "layout"), SHORTCUT_LAYOUT);
+        client_send(client, &client->shortcut_call);
+    }
+    return begin_request(client, method);
+}
+
+/* Replies are read meanwhile, because the daemon stops reading from a client that does not. */
+static void send_by_socket(metald_client *client, Text rest)
+{
+    while (!client->broken.code && rest.size > 0) {
         ssize_t count = socket_send(client->socket, rest.data, rest.size, -1);
         if (count > 0) {
             rest = text_from(rest, (size_t)count);
@@ -159,6 +210,15 @@ static void send_request(metald_client *client)
     }
     if (client->broken.code) {
         fail_pending(client);
+    }
+}
+
+static void send_request(metald_client *client)
+{
+    Text request = text_of_buffer(&client->request);
+    Route route = is_usable(client) ? shortcut_offer(&client->inbox.shortcut, request) : ROUTE_RING;
+    if (route != ROUTE_RING) {
+        send_by_socket(client, route == ROUTE_SOCKET ? request : text_of(SHORTCUT_NUDGE));
     }
 }
 
@@ -180,18 +240,38 @@ void client_send(metald_client *client, Exchange *exchange)
     }
 }
 
+static void wait_awake(metald_client *client, const Exchange *exchange, uint64_t window)
+{
+    Shortcut *shortcut = &client->inbox.shortcut;
+    uint64_t start = monotonic_ns();
+    uint64_t yielded_ns = start;
+    shortcut_watch(shortcut, true);
+    for (uint64_t now = start; exchange->is_pending && now - start < window; now = monotonic_ns()) {
+        spin(&yielded_ns, now);
+        if (shortcut_socket_is_due(shortcut)) {
+            receive(client);
+        } else if (shortcut_look(shortcut)) {
+            handle_replies(client);
+        }
+    }
+}
+
 /* Waking a sleeping core takes longer than a small job, so a brief wait is spent awake. */
 void client_wait(metald_client *client, Exchange *exchange, uint64_t expected_ns)
 {
-    uint64_t window = POLL_NS + (expected_ns < LONGEST_POLLED_JOB_NS ? 2 * expected_ns : 0);
-    uint64_t awake_until = client->may_poll ? monotonic_ns() + window : 0;
-    for (bool is_open = exchange->is_pending && is_usable(client); is_open && exchange->is_pending;
-         is_open = !client->broken.code) {
-        if (monotonic_ns() < awake_until) {
-            sched_yield();
-        } else {
-            wait_for(client, POLLIN);
-        }
+    if (!exchange->is_pending || !is_usable(client)) {
+        return;
+    }
+    uint64_t window = client->poll_ns + (expected_ns < LONGEST_POLLED_JOB_NS ? 2 * expected_ns : 0);
+    if (client->poll_ns > 0) {
+        wait_awake(client, exchange, window);
+    }
+    if (exchange->is_pending) {
+        shortcut_watch(&client->inbox.shortcut, false);
+        handle_replies(client);
+    }
+    while (exchange->is_pending) {
+        wait_for(client, POLLIN);
         receive(client);
     }
 }
@@ -319,10 +399,13 @@ metald_client *metald_connect(const metald_options *options)
         report_no_memory();
         return NULL;
     }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_for_forks);
     *client =
         (metald_client){.socket = -1,
-                        .process = getpid(),
-                        .may_poll = sysconf(_SC_NPROCESSORS_ONLN) >= FEWEST_CORES_FOR_POLLING};
+                        .forks = forks,
+                        .shortcut_call.on_answer = on_shortcut_answer,
+                        .poll_ns = available_cores() >= FEWEST_CORES_FOR_POLLING ? POLL_NS : 0};
     Error error = {0};
     if (!open_connection(client, options, &error)) {
         report(&error);
@@ -345,6 +428,7 @@ void metald_disconnect(metald_client *client)
         client_free_owned(client, last);
     }
     client_abandon(client, &client->last_call);
+    client_abandon(client, &client->shortcut_call);
     if (client->socket >= 0) {
         close(client->socket);
     }

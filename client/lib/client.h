@@ -29,18 +29,22 @@ typedef struct Owned {
 
 struct metald_client {
     int socket;
-    pid_t process;
-    bool may_poll;
-    char *device; /* or NULL */
-    char *name;   /* or NULL */
+    unsigned forks;   /* of this process, when it connected */
+    uint64_t poll_ns; /* how long to wait awake; 0 for not at all */
+    char *device;     /* or NULL */
+    char *name;       /* or NULL */
     Inbox inbox;
     uint32_t last_id;
     List pending;       /* of Exchange, oldest first */
     List finished_jobs; /* that nobody has waited for */
     List owned;
+    List idle_carriers; /* these three: see carriers.h */
+    List spoilt_carriers;
+    bool cannot_share;
     Error broken;       /* why the connection is of no more use */
     Buffer request;     /* reused for each */
     Exchange last_call; /* of client_call */
+    Exchange shortcut_call;
 };
 
 /* Starts a request in the client's buffer, for the caller to add fields to. */

@@ -1,6 +1,8 @@
 /* A job's life: made, submitted, answered, freed. */
 #include "client/lib/job.h"
 
+#include "client/lib/carriers.h"
+
 static void collect(metald_job *job)
 {
     if (job->is_uncollected) {
@@ -14,6 +16,7 @@ static void free_job(Owned *owned)
     metald_job *job = (metald_job *)owned;
     collect(job);
     client_abandon(job->client, &job->exchange);
+    carriers_unload(job, false);
     job_forget_result(job);
     job_free_arguments(job);
     metald_library_free(job->library);
@@ -32,6 +35,7 @@ static void on_answer(Exchange *exchange)
     if (!exchange->error.code) {
         job_read_result(job, &exchange->error);
     }
+    carriers_unload(job, !exchange->error.code);
     job->is_uncollected = true;
     list_append(&job->client->finished_jobs, &job->finished_node);
 }
@@ -75,7 +79,9 @@ metald_job *metald_builtin(metald_client *client, const char *name)
 void metald_job_free(metald_job *job)
 {
     if (job) {
-        client_free_owned(job->client, &job->owned);
+        metald_client *client = job->client;
+        client_free_owned(client, &job->owned);
+        carriers_trim(client);
     }
 }
 
@@ -102,6 +108,9 @@ metald_status metald_submit(metald_job *job)
         Container fields = client_begin(job->client, "wait");
         encode_uint(map_entry(&fields, "job"), job->attached_to);
     } else {
+        if (!job->list) {
+            carriers_load(job);
+        }
         Container fields = client_begin(job->client, job->list ? "batch" : "run");
         job_encode(job, &fields);
     }
@@ -123,6 +132,7 @@ metald_status metald_wait(metald_job *job)
                                  : report_new(ERROR_BAD_REQUEST, "the job has not been submitted");
     }
     client_wait(job->client, &job->exchange, job->gpu_ns);
+    carriers_trim(job->client);
     collect(job);
     return report_copy(&job->exchange.error);
 }

@@ -16,6 +16,8 @@ typedef struct Argument {
     Dtype dtype;
     Shape shape;
     void *data;
+    metald_array *input_carrier; /* both only while it runs; see carriers.h */
+    metald_array *output_carrier;
 } Argument;
 
 /* An output that the program has asked to see. */

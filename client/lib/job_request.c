@@ -1,9 +1,24 @@
 /* The request that a job makes. */
 #include "client/lib/job.h"
 
+#include "client/lib/array.h"
+
+static void encode_carried(const Argument *argument, Buffer *out)
+{
+    Container map =
+        argument->input_carrier
+            ? array_encode_as_data(argument->input_carrier, argument->dtype, &argument->shape, out)
+            : encode_zeros(out, argument->dtype, &argument->shape);
+    if (argument->output_carrier) {
+        encode_uint(map_entry(&map, "into"), argument->output_carrier->id);
+    }
+}
+
 static void encode_argument(const Argument *argument, Buffer *out)
 {
-    if (argument->direction & DIRECTION_IN) {
+    if (argument->input_carrier || argument->output_carrier) {
+        encode_carried(argument, out);
+    } else if (argument->direction & DIRECTION_IN) {
         encode_array(out, argument->dtype, &argument->shape, argument->data);
     } else if (argument->direction & DIRECTION_OUT) {
         encode_zeros(out, argument->dtype, &argument->shape);

@@ -1,6 +1,9 @@
 /* What a job's reply holds. */
 #include "client/lib/job.h"
 
+#include "client/lib/array.h"
+#include "client/lib/copy.h"
+
 #include <stdlib.h>
 
 static const Object *find_output(const metald_job *job, const char *name, Error *error)
@@ -14,6 +17,11 @@ static const Object *find_output(const metald_job *job, const char *name, Error 
     return output;
 }
 
+static bool is_in_carrier(const Object *output)
+{
+    return text_is(object_text(object_get(output, "kind")), "into");
+}
+
 static bool find_bound_output(const metald_job *job, const Argument *argument, Text *bytes,
                               Error *error)
 {
@@ -21,6 +29,10 @@ static bool find_bound_output(const metald_job *job, const Argument *argument, T
     TypedArray array = {0};
     if (!output) {
         return false;
+    }
+    if (argument->output_carrier && is_in_carrier(output)) {
+        *bytes = (Text){argument->output_carrier->mapping.data, argument->output_carrier->size};
+        return true;
     }
     if (!object_as_array(output, &array) || array.dtype != argument->dtype ||
         array.bytes.size != shape_count(&argument->shape) * dtype_size(argument->dtype)) {
@@ -45,7 +57,7 @@ static bool copy_outputs(const metald_job *job, Error *error)
                 return false;
             }
             if (is_copying && bytes.size > 0) {
-                memcpy(argument->data, bytes.data, bytes.size);
+                copy_in_parallel(argument->data, bytes.data, bytes.size);
             }
         }
     }
@@ -111,6 +123,18 @@ const metald_result *metald_job_result(const metald_job *job)
     return job && job->result.device ? &job->result : NULL;
 }
 
+static bool check_unbound(const metald_job *job, const char *name, Error *error)
+{
+    LIST_EACH(node, &job->arguments) {
+        const Argument *argument = LIST_ITEM(node, Argument, node);
+        if ((argument->direction & DIRECTION_OUT) && strcmp(argument->name, name) == 0) {
+            return FAIL(error, ERROR_BAD_ARGUMENT, "'%s' is in the memory that it was bound to",
+                        name);
+        }
+    }
+    return true;
+}
+
 /* A copy, because the data in a message may lie at any address. */
 static void fill_output(ShownOutput *shown, const Object *output, Error *error)
 {
@@ -137,8 +161,10 @@ static void fill_output(ShownOutput *shown, const Object *output, Error *error)
 const metald_output *metald_job_output(metald_job *job, const char *parameter)
 {
     Error error = {0};
-    const Object *output =
-        metald_job_result(job) ? find_output(job, parameter ? parameter : "", &error) : NULL;
+    const char *name = parameter ? parameter : "";
+    const Object *output = metald_job_result(job) && check_unbound(job, name, &error)
+                               ? find_output(job, name, &error)
+                               : NULL;
     if (!output) {
         report(&error);
         return NULL;

@@ -1,5 +1,6 @@
 /* Resident arrays that every client can use. */
 #include "client/lib/array.h"
+#include "client/lib/copy.h"
 
 #include <stdlib.h>
 
@@ -56,7 +57,7 @@ metald_array *metald_array_put(metald_client *client, const char *name, metald_d
     encode_string(map_entry(&fields, "name"), name);
     encode_string(map_entry(&fields, "device"), client->device);
     if (carrier) {
-        memcpy(metald_array_data(carrier), data, size);
+        copy_in_parallel(metald_array_data(carrier), data, size);
         array_encode_as_data(carrier, (Dtype)dtype, &own, map_entry(&fields, "value"));
     } else {
         encode_contents((Dtype)dtype, &own, data, map_entry(&fields, "value"));

@@ -38,7 +38,7 @@ typedef struct DeviceInfo {
     uint32_t compute_units;
     uint32_t max_group_extents[3];
     uint32_t threadgroup_memory; /* bytes for a group */
-    uint32_t batch_limit;        /* the most works for one submit; they finish together */
+    uint32_t batch_limit;        /* the most works for one submit */
 
     /* How our declarations of the system's interface compare with its own, where it can say. */
     struct {
@@ -76,10 +76,11 @@ typedef struct PipelineReport {
 } PipelineReport;
 
 /* How far the device has come on a lane, in a page of its own that the front can still read after
- * the worker has died. The worker sets `begun` for a work that is behind no other. A back end that
- * has the device set it for the others says so, and a fault is then known to be that one work's. */
+ * the worker has died. A back end that has the device write the works' numbers here says so. A
+ * fault is then known to lie in the work after `finished`, or in one up to `joined`. */
 typedef struct LaneProgress {
-    _Alignas(4096) _Atomic uint32_t begun; /* the number of the latest work to start */
+    _Alignas(4096) _Atomic uint32_t finished;
+    _Atomic uint32_t joined; /* the last of several works that began as one */
     atomic_bool is_exact;
 } LaneProgress;
 
@@ -125,11 +126,11 @@ typedef struct Backend {
                         Error *error);
 
     /* A lane runs works in order, with several in flight. A device has two, each with a thread that
-     * submits and polls.
-     * Every work that was submitted is polled, oldest first, until that says it has finished;
+     * submits and polls. A submit takes the first work and any number of the next, and says how
+     * many. Every work that was submitted is polled, oldest first, until that says it has finished;
      * its failures, even those found at once, are in the work by then. */
     void *(*lane_open)(void *device, LaneOptions options, Error *error);
-    void (*lane_submit)(void *lane, Work *const *works, size_t count);
+    size_t (*lane_submit)(void *lane, Work *const *works, size_t count);
     bool (*lane_poll)(void *lane, Work *work);
 
     /* Sleeps until the next poll would succeed. It is called on another thread, which then wakes

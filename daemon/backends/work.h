@@ -119,8 +119,8 @@ typedef struct Work {
     Binding *bindings;
     char *values;
     Rounds rounds;
-    uint32_t number;       /* on its lane; see LaneProgress */
-    bool is_behind_others; /* which have not been polled to their end */
+    uint32_t number; /* on its lane; see LaneProgress */
+    uint64_t client; /* the same for all works of one connection */
     /* Where work_next_step has come to. */
     size_t next_step;
     uint64_t round;

@@ -87,12 +87,16 @@ static bool is_plain(const Layout *layout)
     return layout->form == FORM_NUMBERS && type_is_dense(layout->type);
 }
 
+static bool needs_no_packing(const Value *value, const Layout *layout)
+{
+    return layout->form == FORM_RAW ||
+           (is_plain(layout) && value->dtype == type_leaf(layout->type)->dtype);
+}
+
 static bool place_as_given(Plan *plan, const Value *value, const Layout *layout,
                            Placement placement, Binding *binding, Error *error)
 {
-    bool needs_no_packing = layout->form == FORM_RAW ||
-                            (is_plain(layout) && value->dtype == type_leaf(layout->type)->dtype);
-    if (value->carrier && needs_no_packing && !(placement.flags & REGION_WRITTEN)) {
+    if (value->carrier && needs_no_packing(value, layout) && !(placement.flags & REGION_WRITTEN)) {
         *binding = job_use(plan->job, value->carrier, placement.flags);
         return true;
     }
@@ -104,6 +108,29 @@ static bool place_as_given(Plan *plan, const Value *value, const Layout *layout,
            FAIL(error, ERROR_BAD_ARGUMENT,
                 "'%s': the slice starts at byte %" PRIu64 ", and a %s must be at a multiple of %u",
                 placement.name, value->part.begin, layout->type->name, layout->type->alignment);
+}
+
+static bool can_be_left_in_place(const Plan *plan, const Value *value, const Layout *layout,
+                                 Placement placement)
+{
+    return value->into && (placement.flags & REGION_WRITTEN) && !plan->is_list &&
+           needs_no_packing(value, layout) && layout->size == value->into->size;
+}
+
+/* The input stays as it is, so that the job can run again after another's fault. */
+static void place_into(Plan *plan, const Value *value, Placement placement, Binding *binding)
+{
+    Job *job = plan->job;
+    bool has_start = placement.flags & REGION_READ;
+    *binding = job_use(job, value->into, has_start ? REGION_WRITTEN : placement.flags);
+    if (has_start && value->carrier) {
+        job_add_first_copy(job, job_use(job, value->carrier, REGION_READ | REGION_STREAMED),
+                           *binding);
+    } else if (has_start) {
+        job_add_first_fill(job, *binding);
+    }
+    *APPEND(plan->transfers, plan->transfer_count) = (Transfer){
+        placement.name, .is_output = true, .is_created = !value->carrier, .is_left_in_place = true};
 }
 
 static bool allocate_store(const Job *job, const Layout *layout, Placement placement, Error *error)
@@ -215,6 +242,10 @@ bool plan_place(Plan *plan, const Value *value, const Layout *layout, Placement 
     }
     if (placement.store) {
         return place_in_store(plan, value, layout, placement, binding, error);
+    }
+    if (can_be_left_in_place(plan, value, layout, placement)) {
+        place_into(plan, value, placement, binding);
+        return true;
     }
     return is_to_be_kept(plan, value, layout, placement)
                ? place_to_be_kept(plan, value, layout, placement, binding, error)

@@ -40,7 +40,7 @@ uint64_t plan_size(const Plan *plan, bool of_outputs)
     uint64_t size = 0;
     for (size_t index = 0; index < plan->transfer_count; index++) {
         const Transfer *transfer = &plan->transfers[index];
-        if (of_outputs && transfer->is_output) {
+        if (of_outputs && transfer->is_output && !transfer->is_left_in_place) {
             size += transfer->layout.size;
         } else if (!of_outputs && transfer->value) {
             size +=
@@ -101,6 +101,11 @@ void plan_hand_over(Plan *plan)
 
 void plan_write_output(const Transfer *transfer, Buffer *out)
 {
+    if (transfer->is_left_in_place) {
+        Container map = encode_map(out);
+        encode_string(map_entry(&map, "kind"), "into");
+        return;
+    }
     if (!transfer->kept) {
         unpack_value(&transfer->layout, transfer->memory, out);
         return;

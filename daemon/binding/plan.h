@@ -20,6 +20,7 @@ typedef struct Transfer {
     bool is_created; /* it started as zeros */
     Array *kept;     /* for an output that is too large to send; its client gets `kept_id` */
     uint64_t kept_id;
+    bool is_left_in_place; /* in the array that its value named as `into` */
 } Transfer;
 
 /* An output that goes to a named array instead of into the reply. */

@@ -12,8 +12,11 @@
 
 static bool read_zeros(Value *value, const Object *object, Error *error)
 {
-    static const Field fields[] = {
-        {"kind", FIELD_TEXT}, {"shape", FIELD_LIST | FIELD_REQUIRED}, {"dtype", FIELD_TEXT}, {0}};
+    static const Field fields[] = {{"kind", FIELD_TEXT},
+                                   {"shape", FIELD_LIST | FIELD_REQUIRED},
+                                   {"dtype", FIELD_TEXT},
+                                   {"into", FIELD_UINT},
+                                   {0}};
     value->kind = VALUE_ZEROS;
     value->has_dtype = object_get(object, "dtype") != NULL;
     return fields_check(object, fields, error) &&
@@ -143,6 +146,7 @@ static bool read_carried_data(Value *value, const Object *object, const Owner *o
                                    {"id", FIELD_UINT | FIELD_REQUIRED},
                                    {"dtype", FIELD_TEXT | FIELD_REQUIRED},
                                    {"shape", FIELD_LIST | FIELD_REQUIRED},
+                                   {"into", FIELD_UINT},
                                    {0}};
     Dtype dtype;
     if (!fields_check(object, fields, error) ||
@@ -174,16 +178,32 @@ static bool read_data(Value *value, const Object *object, Error *error)
     return true;
 }
 
+static bool read_into(Value *value, const Owner *owner, Error *error)
+{
+    const Object *id = object_get(value->object, "into");
+    value->into = id ? owner_find_array(owner, object_uint(id), error) : NULL;
+    if (!value->into) {
+        return !id;
+    }
+    return (value->into->kind == ARRAY_SHARED && value->into != value->carrier &&
+            value->has_dtype &&
+            value->into->size == shape_count(&value->shape) * dtype_size(value->dtype)) ||
+           FAIL(
+               error, ERROR_BAD_ARGUMENT,
+               "'into' needs a value with a dtype, and a shared array of its own of just its size");
+}
+
 static bool read_by_kind(Value *value, Text kind, const Owner *owner, Error *error)
 {
     if (text_is(kind, "zeros")) {
-        return read_zeros(value, value->object, error);
+        return read_zeros(value, value->object, error) && read_into(value, owner, error);
     }
     if (text_is(kind, "array")) {
         return read_array(value, value->object, owner, error);
     }
     if (text_is(kind, "data")) {
-        return read_carried_data(value, value->object, owner, error);
+        return read_carried_data(value, value->object, owner, error) &&
+               read_into(value, owner, error);
     }
     return FAIL(error, ERROR_BAD_ARGUMENT, "unknown kind '%.*s'; the kinds are zeros, array, data",
                 TEXT_ARGS(kind));

@@ -33,7 +33,8 @@ typedef struct Value {
     const Object *literal;
     const char *data;
     Array *carrier; /* the shared array that `data` is in, if it is in one */
-    Array *array;   /* the job keeps both alive */
+    Array *array;
+    Array *into; /* a shared array for the output to be left in; the job keeps all three alive */
     ByteRange part;
     const Type *element; /* see Array */
     const Store *store;  /* for the first use of a command list's array */

@@ -74,9 +74,9 @@ bool planner_output(Planner *planner, Operand *operand, bool streamed, Error *er
         value_describe(given, &error->message);
         return false;
     }
-    bool is_in_place = given && given->array;
+    bool is_in_place = given && (given->array || given->into);
     const Store *store = given ? given->store : NULL;
-    store = store || is_in_place ? store : plan_find_store(planner->plan, "out", true);
+    store = store || (given && given->array) ? store : plan_find_store(planner->plan, "out", true);
     return check_overlap(planner, given, error) &&
            place(planner, operand, is_in_place ? given : &made,
                  REGION_WRITTEN | streaming(planner, streamed), store, error);

@@ -5,8 +5,6 @@
 #include "daemon/support/memory.h"
 #include "daemon/worker/probe.h"
 
-#include <sched.h>
-
 typedef struct FoundDevice {
     const char *backend;
     size_t index;
@@ -107,10 +105,6 @@ bool engine_turn(Engine *engine, bool before_sleep)
             again |= device->supervisor && supervisor_collect(device->supervisor, before_sleep);
             again |= queue_dispatch(device);
         }
-    }
-    /* The system likes to wake a client on the core of whoever wrote to it, which is this one. */
-    if (!before_sleep && !made_progress) {
-        sched_yield();
     }
     return made_progress;
 }

@@ -14,6 +14,8 @@
 /* What any job takes of the daemon, however little it runs. */
 #define LEAST_CHARGE_NS 2000
 
+#define TURN_NS 64000
+
 static Level *level_of(const Job *job, Priority priority)
 {
     return &job->device->queue.levels[priority];
@@ -24,11 +26,16 @@ static Share *share_of(const Job *job, Priority priority)
     return &job->owner->shares[job->device - job->owner->engine->devices][priority];
 }
 
+static bool is_in_turn(const Level *level, const Share *share)
+{
+    return share == level->in_turn && share->used_ns < level->floor_ns + TURN_NS;
+}
+
 /* From the end, which is where a share that has just had its turn usually belongs. */
 static void insert_share(Level *level, Share *share)
 {
-    ListNode *successor = NULL;
-    for (ListNode *node = level->shares.last;
+    ListNode *successor = is_in_turn(level, share) ? level->shares.first : NULL;
+    for (ListNode *node = successor ? NULL : level->shares.last;
          node && LIST_ITEM(node, Share, node)->used_ns > share->used_ns; node = node->previous) {
         successor = node;
     }
@@ -118,7 +125,10 @@ void fairness_charge(Job *job, uint64_t now)
         }
     }
     level->passed_jobs = 0;
-    level->floor_ns = larger(level->floor_ns, share->used_ns);
+    if (!is_in_turn(level, share)) {
+        level->in_turn = share;
+        level->floor_ns = larger(level->floor_ns, share->used_ns);
+    }
     job->charged_priority = job->priority;
     set_used(level, share, share->used_ns + job->expected_ns);
 }

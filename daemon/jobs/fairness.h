@@ -3,7 +3,8 @@
  *
  * A higher priority goes first, but one that has been passed over for long gets a turn. Within a
  * priority, the client that has had the least time on the device goes first. Time spent idle earns
- * it nothing. A client's own jobs go in the order in which they became ready.
+ * it nothing. A turn lasts for some microseconds, so that a device finds one client's small jobs
+ * side by side. A client's own jobs go in the order in which they became ready.
  */
 #pragma once
 
@@ -26,8 +27,9 @@ typedef struct Share {
 } Share;
 
 typedef struct Level {
-    List shares;       /* those with a job, by the time that they have used */
-    uint64_t floor_ns; /* what the share that went last had used */
+    List shares;          /* those with a job, by the time that they have used */
+    uint64_t floor_ns;    /* what the share that went last had used when its turn began */
+    const Share *in_turn; /* only compared: the one that went last */
     uint64_t passed_jobs;
     uint64_t passed_since_ns;
     uint64_t last_turn_ns;

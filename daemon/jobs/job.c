@@ -255,8 +255,8 @@ double job_count_threads(const Job *job)
 
 void job_write_record(const Job *job, Buffer *record)
 {
-    RecordHeader header = {job->use_count, job->step_count, job->binding_count, job->rounds,
-                           job->is_checked};
+    RecordHeader header = {job->use_count, job->step_count, job->binding_count,
+                           job->rounds,    job->is_checked, job->owner->id};
     buffer_append(record, &header, sizeof header);
     for (size_t index = 0; index < job->use_count; index++) {
         const Use *use = job->uses[index];

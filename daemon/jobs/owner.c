@@ -12,6 +12,7 @@ Owner *owner_create(Engine *engine, const char *name, int process)
     Owner *owner = NEW(Owner);
     *owner = (Owner){.references = 1,
                      .engine = engine,
+                     .id = engine_new_id(engine),
                      .process = process,
                      .shared = {.engine = engine, .sibling = &owner->hidden},
                      .hidden = {.engine = engine, .sibling = &owner->shared}};

@@ -18,6 +18,7 @@ typedef struct Mapped {
 typedef struct Owner {
     size_t references;
     Engine *engine;
+    uint64_t id;
     char name[64];
     int process;
     bool has_left;

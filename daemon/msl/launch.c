@@ -71,3 +71,9 @@ void launch_point_slot(Launch *launch, LaunchLayout layout, size_t slot, uint64_
     memcpy(launch->slots + slot * LAUNCH_SLOT_SIZE + values_before * LAUNCH_VALUE_SIZE, &address,
            sizeof address);
 }
+
+size_t launch_size(LaunchLayout layout)
+{
+    return sizeof(LaunchGeometry) + layout.slot_count * LAUNCH_SLOT_SIZE +
+           (size_t)__builtin_popcountll(layout.by_value) * LAUNCH_VALUE_SIZE;
+}

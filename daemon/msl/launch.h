@@ -21,6 +21,9 @@ typedef struct Launch {
 
 LaunchLayout launch_layout_of(const Signature *signature);
 
+/* The bytes of a Launch that the kernel reads. */
+size_t launch_size(LaunchLayout layout);
+
 /* `addresses` has the start of each region of the work, as the device sees it. Links that
  * a value holds are filled in; those that a region holds are the caller's to write. */
 void launch_pack(Launch *launch, LaunchLayout layout, const Work *work, const Step *step,

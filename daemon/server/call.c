@@ -1,6 +1,7 @@
 #include "daemon/server/call.h"
 
 #include "daemon/server/methods.h"
+#include "daemon/server/repeats.h"
 #include "daemon/server/room.h"
 #include "daemon/support/memory.h"
 #include "daemon/support/offload.h"
@@ -27,9 +28,9 @@ void encode_refusal(Buffer *out, const Error *cause)
     write_error(out, NULL, cause);
 }
 
-static void free_message(void *context)
+static void free_call(void *context)
 {
-    message_free(context);
+    message_free(&((Call *)context)->message);
     free(context);
 }
 
@@ -44,12 +45,9 @@ static void finish_call(Call *call, int descriptor)
         call->next(call);
     }
     call->server->open_calls--;
-    Message *message = NEW(Message);
-    *message = call->message;
-    offload(call->server->loop, message->frame.size / FREE_SPEEDUP, free_message, NULL, message);
     offload_free(call->server->loop, &call->reply);
     error_clear(&call->error);
-    free(call);
+    offload(call->server->loop, call->message.frame.size / FREE_SPEEDUP, free_call, NULL, call);
 }
 
 Buffer *call_result(Call *call)
@@ -203,7 +201,9 @@ void call_receive(Connection *connection, Buffer *frame, uint64_t decoded_size)
     list_append(&connection->calls, &call->node);
     call->server->open_calls++;
     call_hold(call, 0);
-    work_in_order(call, frame->size, decode_request, on_request_decoded);
+    if (!repeats_try(call)) {
+        work_in_order(call, frame->size, decode_request, on_request_decoded);
+    }
 }
 
 Call *call_create_inner(Server *server, Message *message, void (*on_answer)(Call *call),

@@ -2,7 +2,9 @@
 
 #include "daemon/server/call.h"
 #include "daemon/server/mappings.h"
+#include "daemon/server/repeats.h"
 #include "daemon/server/room.h"
+#include "daemon/server/shortcuts.h"
 #include "daemon/server/visitor.h"
 #include "daemon/support/log.h"
 #include "daemon/support/memory.h"
@@ -27,6 +29,7 @@ static void close_connection(Connection *connection)
         channel_close(connection->channel);
         connection->channel = NULL;
         connection->server->open_connections--;
+        repeats_forget(connection);
         mappings_close_all(connection->owner);
         owner_leave(connection->owner);
         connection->owner = NULL;
@@ -46,6 +49,7 @@ static void tend(Connection *connection)
     if (!connection->channel) {
         if (connection->calls.count == 0) {
             list_remove(&connection->server->connections, &connection->node);
+            shortcuts_forget(connection);
             free(connection);
         }
         return;
@@ -109,6 +113,7 @@ static void on_frame(void *context, Buffer *frame)
 {
     Connection *connection = context;
     connection->server->last_activity_ns = monotonic_ns();
+    shortcuts_note_request(connection);
     call_receive(connection, frame, channel_frame_values(connection->channel) * sizeof(Object));
     if (connection->channel && is_saturated(connection)) {
         channel_pause(connection->channel, true);

@@ -15,6 +15,10 @@ typedef struct Connection {
     uint64_t held_bytes;   /* by those */
     bool may_want_room;    /* one of those may; see room.h */
     uint64_t last_read_ns; /* when the client last took a reply that had had to wait */
+    Table repeats;         /* see repeats.h */
+    ListNode watched_node; /* see shortcuts.h */
+    uint64_t last_request_ns;
+    bool is_watched;
     bool needs_tending;
     bool is_in_the_way; /* a request is being worked on that later ones must not overtake */
     bool closes_when_done;

@@ -116,6 +116,7 @@ static const Method methods[] = {
         {"job", FIELD_UINT}, {"limit", FIELD_UINT})},
     {"status", method_status, WORKS_WHILE_STOPPING, NO_FIELDS},
     {"stop", method_stop, WORKS_WHILE_STOPPING, FIELDS({"force", FIELD_BOOL})},
+    {"shortcut", method_shortcut, 0, FIELDS({"layout", FIELD_UINT | FIELD_REQUIRED})},
     {"version", method_version, WORKS_WHILE_STOPPING, NO_FIELDS},
 };
 

@@ -14,6 +14,7 @@ void methods_call(Call *call, Text name);
 /* A method answers its call, now or later. It may instead return false with `call->error` set,
  * and is then answered for. */
 bool method_version(Call *call);
+bool method_shortcut(Call *call);
 bool method_status(Call *call);
 bool method_stop(Call *call);
 bool method_history(Call *call);

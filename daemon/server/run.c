@@ -1,6 +1,7 @@
 #include "daemon/server/run.h"
 
 #include "daemon/jobs/names.h"
+#include "daemon/server/repeats.h"
 #include "daemon/server/room.h"
 #include "daemon/server/run_record.h"
 #include "daemon/support/memory.h"
@@ -109,6 +110,9 @@ static void on_packed(void *context)
 {
     Run *run = context;
     Job *job = run->plan.job;
+    if (!job->error.code && run->kind == &run_of_kernel) {
+        repeats_remember(run);
+    }
     if (!job->error.code) {
         job_enqueue(job);
         return;
@@ -257,9 +261,18 @@ static bool check_queue_depth(const Server *server, Error *error)
                 server->config->max_queue_depth);
 }
 
-Run *run_create(Call *call, const RunKind *kind, const Scope *scope, Owner *owner, Origin origin)
+Job *run_begin_job(Run *run, Owner *owner, Device *device)
 {
     static const JobEvents events = {on_job_finished, on_job_cancelled, pack_and_enqueue};
+    Job *job = job_create(owner, device, &events, run);
+    job->number = run->call->job;
+    job->label = buffer_text(&run->label);
+    run->plan.job = job;
+    return job;
+}
+
+Run *run_create(Call *call, const RunKind *kind, const Scope *scope, Owner *owner, Origin origin)
+{
     if (kind->is_numbered && !origin.job && !check_queue_depth(call->server, &call->error)) {
         call_fail(call);
         return NULL;
@@ -277,7 +290,7 @@ Run *run_create(Call *call, const RunKind *kind, const Scope *scope, Owner *owne
     if (is_read && run->invocation_count > 0) {
         run->source_hash = digest_text(invocation_source(run->invocations)->digest);
     }
-    if (is_read && run_create_job(run, owner, &events, &call->error)) {
+    if (is_read && (run->plan.job || run_create_job(run, owner, &call->error))) {
         return run;
     }
     if (run->plan.job) {

@@ -38,6 +38,7 @@ struct Run {
     Buffer name;                      /* for the history */
     Buffer label;                     /* for errors */
     Plan plan;
+    Priority asked_priority;
     bool is_planned;
     bool is_submitted; /* it outlasts the daemon */
     Waiter waiter;
@@ -70,6 +71,9 @@ void run_start(Run *run);
 /* Both, for a client's own call. */
 bool run_call(Call *call, const RunKind *kind);
 
+/* Gives it its job, with nothing in it yet. A RunKind's `read` may, if it also fills it. */
+Job *run_begin_job(Run *run, Owner *owner, Device *device);
+
 /* For RunKind: the result of a job with kernels. */
 void run_write_result(const Run *run, Container *result);
 
@@ -83,5 +87,5 @@ static inline Values *run_values(Run *run, size_t index)
 }
 
 /* In run_setup.c: the job, with its device, its options, its places and its named outputs. */
-bool run_create_job(Run *run, Owner *owner, const JobEvents *events, Error *error);
+bool run_create_job(Run *run, Owner *owner, Error *error);
 bool run_add_named_output(Run *run, Text parameter, Text name, Error *error);

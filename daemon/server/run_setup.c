@@ -100,6 +100,9 @@ static void take_places(Job *job, const Values *values)
         if (value->array || value->carrier) {
             job_take_place(job, value->array ? value->array : value->carrier);
         }
+        if (value->into) {
+            job_take_place(job, value->into);
+        }
     }
 }
 
@@ -117,21 +120,19 @@ static void promise_named_outputs(Run *run)
     }
 }
 
-bool run_create_job(Run *run, Owner *owner, const JobEvents *events, Error *error)
+bool run_create_job(Run *run, Owner *owner, Error *error)
 {
     Device *device = read_named_outputs(run, error) ? choose_device(run, error) : NULL;
     if (!device) {
         return false;
     }
-    Job *job = job_create(owner, device, events, run);
-    job->number = run->call->job;
-    job->label = buffer_text(&run->label);
-    run->plan.job = job;
+    Job *job = run_begin_job(run, owner, device);
     run->plan.keep_over =
         run->call->connection ? object_uint(call_field(run->call, "keep_over")) : 0;
     if (!read_options(run->call, job, &job->error)) {
         return false;
     }
+    run->asked_priority = job->priority;
     /* Now, although it may yet have to compile. */
     for (size_t index = 0; run_values(run, index); index++) {
         take_places(job, run_values(run, index));

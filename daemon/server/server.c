@@ -2,8 +2,10 @@
 
 #include "daemon/server/connection.h"
 #include "daemon/server/library_files.h"
+#include "daemon/server/shortcuts.h"
 #include "daemon/server/submissions.h"
 #include "daemon/support/log.h"
+#include "proto/cores.h"
 
 #define DRAIN_MILLISECONDS 5000
 #define ENDING_MILLISECONDS 3000
@@ -87,21 +89,44 @@ static void on_polling(uv_idle_t *handle)
     (void)handle;
 }
 
-/* The last thing before the loop waits. Jobs and replies are sent only here, so that all those of
- * one turn go together and no handler has to be ready for another's events. */
+/* Jobs and replies are sent only here, so that all those of one turn go together and no handler has
+ * to be ready for another's events. Says whether anything happened. */
+static bool take_turn(Server *server, bool keeps_polling)
+{
+    uint64_t activity_before = server->last_activity_ns;
+    shortcuts_poll(server, keeps_polling);
+    do {
+        if (engine_turn(&server->engine, !keeps_polling)) {
+            server->last_activity_ns = monotonic_ns();
+        }
+    } while (connections_tend(server));
+    return server->last_activity_ns != activity_before;
+}
+
+/* Clients with shortcuts need no system call, so the sockets get a look only now and then. */
+static void take_turns_awake(Server *server, uint64_t start)
+{
+    bool was_busy = take_turn(server, true);
+    while (server->watched_connections.first && monotonic_ns() - start < SPIN_NS) {
+        was_busy |= take_turn(server, true);
+    }
+    /* The system likes to wake a client on the core of whoever wrote to it, which is this one. */
+    if (!was_busy) {
+        sched_yield();
+    }
+}
+
+/* The last thing before the loop waits. */
 static void on_turn(uv_prepare_t *handle)
 {
     Server *server = handle->data;
     uint64_t now = monotonic_ns();
     bool keeps_polling = now - server->last_activity_ns < engine_poll_window_ns(&server->engine);
-    do {
-        if (engine_turn(&server->engine, !keeps_polling)) {
-            server->last_activity_ns = now;
-        }
-    } while (connections_tend(server));
     if (keeps_polling) {
+        take_turns_awake(server, now);
         uv_idle_start(&server->polling, on_polling);
     } else {
+        take_turn(server, false);
         uv_idle_stop(&server->polling);
     }
     if (server->phase == SERVER_RUNNING) {

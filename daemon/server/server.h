@@ -25,6 +25,7 @@ typedef struct Server {
     List connections;
     size_t open_connections;
     List connections_to_tend; /* they have replies to send, or can read again */
+    List watched_connections; /* see shortcuts.h */
     List runs;                /* unfinished, oldest first */
     uv_timer_t record_timer;  /* see run_record.h */
     uv_timer_t room_timer;    /* see room.h */

@@ -70,6 +70,7 @@ static void deliver_frames(Channel *channel)
         return;
     }
     channel->is_delivering = true;
+    shortcut_look(&channel->inbox.shortcut);
     ScanResult scan = SCAN_COMPLETE;
     Error error = {0};
     while (scan == SCAN_COMPLETE && !channel->is_paused && !channel->input_ended &&
@@ -210,25 +211,63 @@ void channel_close(Channel *channel)
     uv_close((uv_handle_t *)&channel->watcher, on_closed);
 }
 
-bool channel_send(Channel *channel, Buffer *message, int descriptor)
+/* Takes the descriptor. */
+static void queue_message(Channel *channel, Buffer *message, int descriptor)
 {
     Segment *last = LIST_ITEM(channel->segments.last, Segment, node);
-    int copy = descriptor >= 0 ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0) : -1;
-    bool is_sound = !message->failed && (descriptor < 0 || copy >= 0);
-    channel->unsent += is_sound ? message->size : 0;
-    if (is_sound && descriptor < 0 && last && last->bytes.size + message->size <= JOINED_SIZE &&
+    channel->unsent += message->size;
+    if (descriptor < 0 && last && last->bytes.size + message->size <= JOINED_SIZE &&
         buffer_reserve(&last->bytes, message->size)) {
         buffer_append(&last->bytes, message->data, message->size);
-    } else if (is_sound) {
+    } else {
         Segment *segment = NEW(Segment);
-        *segment = (Segment){.bytes = buffer_take(message), .descriptor = copy};
+        *segment = (Segment){.bytes = buffer_take(message), .descriptor = descriptor};
         list_append(&channel->segments, &segment->node);
-        channel->unsent_descriptors += copy >= 0;
-    } else if (copy >= 0) {
-        close(copy);
+        channel->unsent_descriptors += descriptor >= 0;
+    }
+}
+
+static void route_message(Channel *channel, Buffer *message, int descriptor)
+{
+    bool needs_socket = descriptor >= 0 || channel->segments.first;
+    Route route = shortcut_offer(&channel->inbox.shortcut,
+                                 needs_socket ? text_of("") : text_of_buffer(message));
+    if (route == ROUTE_RING_AND_NUDGE) {
+        buffer_truncate(message, 0);
+        buffer_append_text(message, SHORTCUT_NUDGE);
+    }
+    if (route != ROUTE_RING) {
+        queue_message(channel, message, descriptor);
+    }
+}
+
+bool channel_send(Channel *channel, Buffer *message, int descriptor)
+{
+    int copy = descriptor >= 0 && !message->failed ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0) : -1;
+    bool is_sound = !message->failed && (descriptor < 0 || copy >= 0);
+    if (is_sound) {
+        route_message(channel, message, copy);
     }
     buffer_free(message);
     return is_sound;
+}
+
+int channel_create_shortcut(Channel *channel)
+{
+    return shortcut_create(&channel->inbox.shortcut);
+}
+
+bool channel_has_shortcut(const Channel *channel)
+{
+    return shortcut_is_open(&channel->inbox.shortcut);
+}
+
+void channel_poll_shortcut(Channel *channel, bool will_again)
+{
+    shortcut_watch(&channel->inbox.shortcut, will_again);
+    if (shortcut_look(&channel->inbox.shortcut)) {
+        deliver_frames(channel);
+    }
 }
 
 size_t channel_unsent(const Channel *channel)

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 
 /* With fewer, polling takes cores from the client and the kernel. */
-#define FEWEST_CORES_FOR_POLLING 6
 
 #define YEAR_SECONDS (365 * 24 * 3600)
 

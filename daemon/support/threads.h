@@ -1,15 +1,12 @@
-/* Threads, and how many are worth having. */
+/* Threads, and the machine that they run on. */
 #pragma once
 
-#include "proto/common.h"
+#include "proto/cores.h"
 
 #include <pthread.h>
 
 /* Starts a detached thread, with a stack as large as a main thread's. */
 bool thread_start(void *(*body)(void *context), void *context);
-
-/* The cores that this process may use. */
-unsigned available_cores(void);
 
 uint64_t physical_memory(void);
 

@@ -3,9 +3,9 @@
 
 #include "daemon/backends/cpu/checker.h"
 #include "daemon/support/memory.h"
+#include "proto/cores.h"
 
 #include <poll.h>
-#include <sched.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -54,7 +54,8 @@ static Work work_in(char *record)
     const RecordHeader *header = (RecordHeader *)record;
     Work work = {.region_count = header->region_count,
                  .step_count = header->step_count,
-                 .rounds = header->rounds};
+                 .rounds = header->rounds,
+                 .client = header->client};
     work.regions = (Region *)(record + sizeof *header);
     work.steps = (Step *)(work.regions + work.region_count);
     work.bindings = (Binding *)(work.steps + work.step_count);
@@ -82,6 +83,19 @@ static bool resolve_handles(const Worker *worker, Work *work)
     return true;
 }
 
+static void write_outcome(const Lane *lane, uint64_t position)
+{
+    const Work *work = &lane->slots[position % MAX_IN_FLIGHT].work;
+    Outcome *outcome = &lane->link->outcomes[position % MAX_IN_FLIGHT];
+    outcome->run_ns = work->run_ns;
+    outcome->transfer_ns = work->transfer_ns;
+    outcome->code = work->error.code;
+    outcome->is_half_done = work->error.code && work_is_under_way(work);
+    if (work->error.code) {
+        snprintf(outcome->message, sizeof outcome->message, "%s", error_message(&work->error));
+    }
+}
+
 static Slot *take_job(Lane *lane)
 {
     Worker *worker = lane->worker;
@@ -95,25 +109,21 @@ static Slot *take_job(Lane *lane)
     slot->work = work_in(slot->record);
     slot->is_submitted = resolve_handles(worker, &slot->work);
     pthread_mutex_unlock(&worker->lock);
-    slot->work.is_behind_others = lane->finished < lane->taken;
+    write_outcome(lane, lane->taken);
     slot->work.number = (uint32_t)++lane->taken;
-    if (!slot->work.is_behind_others) {
-        lane->link->progress.begun = slot->work.number;
-    }
     lane->link->outcomes[index].started_ns = monotonic_ns();
     return slot;
 }
 
-static void write_outcome(const Lane *lane, uint64_t position)
+static void submit_all(const Lane *lane, Work *const *works, size_t count)
 {
-    const Work *work = &lane->slots[position % MAX_IN_FLIGHT].work;
-    Outcome *outcome = &lane->link->outcomes[position % MAX_IN_FLIGHT];
-    outcome->run_ns = work->run_ns;
-    outcome->transfer_ns = work->transfer_ns;
-    outcome->code = work->error.code;
-    outcome->is_half_done = work->error.code && work_is_under_way(work);
-    if (work->error.code) {
-        snprintf(outcome->message, sizeof outcome->message, "%s", error_message(&work->error));
+    for (size_t next = 0; next < count;) {
+        size_t end =
+            next + lane->worker->backend->lane_submit(lane->handle, works + next, count - next);
+        /* Should a later job end this process, the front finds here how these went. */
+        for (; next < end; next++) {
+            write_outcome(lane, works[next]->number - 1U);
+        }
     }
 }
 
@@ -133,18 +143,13 @@ static bool submit_batch(Lane *lane)
         /* The front sends such a job only to an idle device. */
         if (slot->is_submitted && ((const RecordHeader *)slot->record)->is_checked) {
             checker_run(worker->backend, &slot->work);
+            write_outcome(lane, lane->taken - 1);
             slot->is_submitted = false;
         } else if (slot->is_submitted) {
             batch[count++] = &slot->work;
         }
     }
-    if (count > 0) {
-        worker->backend->lane_submit(lane->handle, batch, count);
-    }
-    /* Should a later job end this process, the front finds here how these went. */
-    for (uint64_t position = first; position < end; position++) {
-        write_outcome(lane, position);
-    }
+    submit_all(lane, batch, count);
     return true;
 }
 
@@ -220,13 +225,17 @@ static _Noreturn void *run_lane(void *context)
     Lane *lane = context;
     uint64_t poll_ns = lane->worker->setup.poll_ns;
     uint64_t last_progress = 0;
+    uint64_t yielded_ns = 0;
     while (true) {
         /* Reporting comes first, so that a crash is never blamed on a job that had finished. */
         if (report_oldest(lane) || submit_batch(lane)) {
             last_progress = monotonic_ns();
-        } else if (monotonic_ns() - last_progress <
-                   poll_ns * (lane->finished < lane->taken ? BUSY_POLL_FACTOR : 1)) {
-            sched_yield();
+            yielded_ns = last_progress;
+            continue;
+        }
+        uint64_t now = monotonic_ns();
+        if (now - last_progress < poll_ns * (lane->finished < lane->taken ? BUSY_POLL_FACTOR : 1)) {
+            spin(&yielded_ns, now);
         } else {
             sleep_until_needed(lane);
         }

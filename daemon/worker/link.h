@@ -70,6 +70,7 @@ typedef struct RecordHeader {
     uint64_t binding_count;
     Rounds rounds;
     uint64_t is_checked;
+    uint64_t client;
 } RecordHeader;
 
 typedef struct JobSlot {

@@ -66,19 +66,30 @@ uint64_t ring_oldest_start(const Ring *ring)
     return count_started(ring) > 0 ? smaller(stamp, monotonic_ns()) : 0;
 }
 
+/* Of the jobs that have started and have no outcome, those up to the one with this number. */
+static uint64_t count_up_to(const Ring *ring, uint32_t number)
+{
+    /* A mark lags behind after a job that failed before it reached the device. */
+    int32_t ahead = (int32_t)(number - (uint32_t)ring->collected);
+    return smaller(ahead > 0 ? (uint64_t)ahead : 0, count_started(ring));
+}
+
 uint64_t ring_count_begun(const Ring *ring)
 {
     const LaneProgress *progress = &ring->link->progress;
-    /* The mark lags behind after a job that failed before it reached the device. */
-    int32_t ahead = (int32_t)(progress->begun - (uint32_t)ring->collected);
-    return progress->is_exact ? smaller(ahead > 0 ? (uint64_t)ahead : 0, count_started(ring))
-                              : count_started(ring);
+    if (!progress->is_exact) {
+        return count_started(ring);
+    }
+    /* The mark of the last joined jobs may be billions of jobs old. */
+    uint32_t joined = progress->joined - (uint32_t)ring->collected;
+    return smaller(joined <= MAX_IN_FLIGHT ? larger(joined, 1) : 1, count_started(ring));
 }
 
 void ring_finish_what_was_passed(Ring *ring)
 {
-    uint64_t begun = ring_count_begun(ring);
-    if (ring->link->progress.is_exact && begun > 0) {
-        ring->link->finished = larger(ring->link->finished, ring->collected + begun - 1);
+    const LaneProgress *progress = &ring->link->progress;
+    if (progress->is_exact) {
+        ring->link->finished =
+            larger(ring->link->finished, ring->collected + count_up_to(ring, progress->finished));
     }
 }

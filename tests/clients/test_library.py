@@ -1,4 +1,4 @@
-"""libmetald. The cases themselves are in library_cases.c and sharing_cases.c."""
+"""libmetald. The cases themselves are in the C files beside this one."""
 
 import re
 import subprocess
@@ -7,6 +7,7 @@ import pytest
 from support.daemons import BUILD, ROOT
 
 CASES = BUILD / "tests" / "library_cases"
+TRANSPORT_CASES = BUILD / "tests" / "transport_cases"
 
 
 @pytest.mark.parametrize("name", ["event_loop", "a_job_runs_again", "resident_arrays"])
@@ -47,6 +48,30 @@ def test_sharing(daemon, faulting_device, name):
     done = daemon.execute(
         BUILD / "tests" / "sharing_cases", name, env={"METALD_DEVICE": faulting_device}
     )
+    assert done.stdout + done.stderr == ""
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["requests_keep_their_order_on_both_ways", "an_event_loop_is_woken_after_waiting_awake"],
+)
+def test_the_shortcut(new_daemon, name):
+    done = new_daemon("device = cpu\npoll_microseconds = 100").execute(TRANSPORT_CASES, name)
+    assert done.stdout + done.stderr == ""
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["large_memory_goes_in_and_out", "large_memory_is_repacked", "a_freed_job_spoils_no_later_one"],
+)
+def test_carriers(shared_daemon, device, name):
+    done = shared_daemon.execute(TRANSPORT_CASES, name, env={"METALD_DEVICE": device})
+    assert done.stdout + done.stderr == ""
+
+
+def test_carriers_do_not_use_up_a_clients_memory(new_daemon):
+    daemon = new_daemon("device = cpu\nmax_client_memory = 64 MiB")
+    done = daemon.execute(TRANSPORT_CASES, "kept_carriers_give_way_to_arrays")
     assert done.stdout + done.stderr == ""
 
 

@@ -136,3 +136,17 @@ def test_a_shared_array_keeps_its_order_between_devices(client):
     for number in numbers:
         client.receive(number)
     assert_same(array.values, np.full(100_000, 40, np.int32))
+
+
+def test_an_output_can_be_left_in_a_shared_array(client):
+    source = "kernel void k(device int *x, uint i [[thread_position_in_grid]]) { x[i] += i; }"
+    start = client.put("shared", np.full(5000, 7, np.int32))
+    into = client.put("shared", np.full(5000, -1, np.int32))
+    typed = {"dtype": "int32", "shape": [5000], "into": into.id}
+    for value, first in [({"kind": "zeros"}, 0), ({"kind": "data", "id": start.id}, 7)]:
+        assert client.run("k", [value | typed], source=source) == {"x": {"kind": "into"}}
+        np.testing.assert_array_equal(into.values, first + np.arange(5000))
+    assert (start.values == 7).all()
+    for wrong in [{"shape": [4999]}, {"dtype": None}, {"kind": "data", "id": into.id}]:
+        with refused("bad_argument", "'into' needs"):
+            client.run("k", [{"kind": "zeros"} | typed | wrong], source=source)

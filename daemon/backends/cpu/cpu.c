@@ -193,11 +193,12 @@ static void run_work(Team *team, Work *work)
     free(addresses);
 }
 
-static void lane_submit(void *lane, Work *const *works, size_t count)
+static size_t lane_submit(void *lane, Work *const *works, size_t count)
 {
     for (size_t index = 0; index < count; index++) {
         run_work(lane, works[index]);
     }
+    return count;
 }
 
 static bool lane_poll(void *lane, Work *work)

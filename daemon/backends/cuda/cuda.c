@@ -10,9 +10,9 @@
 
 /* From Volta on, threads that have returned do not hold up a barrier. */
 #define OLDEST_CAPABILITY 70
-/* A second entry point compiles the kernel twice. Long kernels are slow to compile and gain little.
+/* Each further entry point compiles the kernel again. Long ones are slow at that, and gain little.
  */
-#define LARGEST_WITH_PLAIN_ENTRY (32 * KIB)
+#define LARGEST_WITH_FAST_ENTRIES (32 * KIB)
 
 static int attribute_of(int device, int attribute)
 {
@@ -58,7 +58,7 @@ static void describe_device(int ordinal, DeviceInfo *info)
         .memory_size = memory_size,
         .compute_units = (uint32_t)attribute_of(device, CUDA_DEVICE_MULTIPROCESSORS),
         .threadgroup_memory = (uint32_t)attribute_of(device, CUDA_DEVICE_SHARED_MEMORY),
-        .batch_limit = 1,
+        .batch_limit = LONGEST_CHAIN,
     };
     for (int axis = 0; axis < 3; axis++) {
         info->max_group_extents[axis] =
@@ -110,8 +110,8 @@ static bool compile(const MslTarget *target, const MslCompilation *compilation, 
         ((const CudaDevice *)target)->architecture_option,
         "-std=c++20",
         "-default-device",
-        compilation->source.size <= LARGEST_WITH_PLAIN_ENTRY ? "-DMETALD_WITH_PLAIN_ENTRY"
-                                                             : "-UMETALD_WITH_PLAIN_ENTRY",
+        compilation->source.size <= LARGEST_WITH_FAST_ENTRIES ? "-DMETALD_WITH_FAST_ENTRIES"
+                                                              : "-UMETALD_WITH_FAST_ENTRIES",
         compilation->fast_math ? "--use_fast_math" : NULL,
         NULL,
     };
@@ -162,6 +162,16 @@ static void pipeline_destroy(void *pipeline)
     free(own);
 }
 
+static void *find_chain_entry(void *module)
+{
+    void *function = NULL;
+    int most_threads = 0;
+    bool is_there =
+        cuda.module_function(&function, module, "metald_chain_entry") == CUDA_OK &&
+        cuda.function_attribute(&most_threads, CUDA_FUNCTION_MAX_THREADS, function) == CUDA_OK;
+    return is_there && most_threads == CHAIN_THREADS ? function : NULL;
+}
+
 static bool load(CudaPipeline *pipeline, const Buffer *binary, Signature *signature, Error *error)
 {
     int most_threads = 0;
@@ -186,6 +196,7 @@ static bool load(CudaPipeline *pipeline, const Buffer *binary, Signature *signat
                                        "metald_plain_entry") != CUDA_OK) {
         pipeline->plain_function = NULL;
     }
+    pipeline->chain_function = result ? NULL : find_chain_entry(pipeline->module);
     return cuda_check_aside(result, "load the compiled kernel", error);
 }
 

@@ -29,8 +29,13 @@ typedef struct CudaPipeline {
     void *module;
     void *function;
     void *plain_function; /* for the launches that runtime/cuda.hpp calls plain; may be NULL */
+    void *chain_function; /* see chain.c; may be NULL */
     bool is_flat;
     LaunchLayout layout;
+    /* What the lanes have learnt of it. */
+    atomic_uint brief_works;     /* in a row */
+    atomic_uint slow_chains;     /* in a row */
+    atomic_uint unchained_works; /* that are to go before it is tried in a chain again */
 } CudaPipeline;
 
 typedef struct CudaMemory {
@@ -50,7 +55,7 @@ bool cuda_memory_copy(void *memory, uint64_t offset, void *host, uint64_t size, 
                       Error *error);
 
 void *cuda_lane_open(void *device, LaneOptions options, Error *error);
-void cuda_lane_submit(void *lane, Work *const *works, size_t count);
+size_t cuda_lane_submit(void *lane, Work *const *works, size_t count);
 bool cuda_lane_poll(void *lane, Work *work);
 void cuda_lane_wait(void *lane, const Work *work);
 
@@ -69,3 +74,28 @@ static inline bool cuda_succeeded(const Submission *submission, CudaResult resul
 }
 
 void cuda_submit_steps(Submission *submission);
+
+/* In staging.c: whether a copy in device memory has to stand in for one of the work's regions. */
+bool cuda_needs_staging(const Work *work);
+
+/* Where kernels find a region that is not staged. */
+static inline CudaAddress cuda_address_of(const Region *region)
+{
+    return ((const CudaMemory *)region->memory.object)->address + region->offset;
+}
+
+/* The first fills in the addresses. The second says whether it copies anything back. */
+void cuda_place_regions(const Submission *submission);
+bool cuda_return_regions(const Submission *submission);
+
+#define LONGEST_CHAIN 32
+
+/* In chain.c: how many of these works, from the first on, can go in one launch; or 0. */
+size_t cuda_count_chained(Work *const *works, size_t count);
+CudaResult cuda_launch_chain(void *stream, Work *const *works, size_t count);
+
+/* For each work that has finished without an error. */
+void cuda_learn_from(const Work *work, bool was_chained);
+
+/* Whether its kernel's last works took so little time that events would add much to it. */
+bool cuda_is_brief(const Work *work);

@@ -79,6 +79,7 @@ typedef struct CudaAccess {
       unsigned shared_bytes, void *stream, void **parameters, void **extra)                        \
     X(stream_create, cuStreamCreateWithPriority, void **stream, unsigned flags, int priority)      \
     X(stream_priorities, cuCtxGetStreamPriorityRange, int *least, int *greatest)                   \
+    X(stream_query, cuStreamQuery, void *stream)                                                   \
     X(stream_finish, cuStreamSynchronize, void *stream)                                            \
     X(stream_write, cuStreamWriteValue32_v2, void *stream, CudaAddress address, unsigned value,    \
       unsigned flags)                                                                              \

@@ -1,15 +1,14 @@
-/* A lane is a stream. Host memory is used in place where that is faster than two copies, and is
- * otherwise staged in device memory for the length of the job. */
+/* A lane is a stream. After each work the GPU writes its number into the host's memory. For a brief
+ * work that is all: its end is found there, and timed by the host. Others have events. */
 #include "daemon/backends/cuda/device.h"
 
 #include "daemon/support/memory.h"
 #include "proto/list.h"
 
-/* Every access in place crosses the bus, so it pays only while there are few of them. */
-#define LARGEST_IN_PLACE (16 * KIB)
-#define MOST_THREADS_IN_PLACE 4096
-
 #define KEPT_STAGING_MEMORY (512 * MIB)
+
+/* After this long without its number, the driver is asked whether a brief work has faulted. */
+#define TRUSTED_NS 100000
 
 typedef enum Mark {
     MARK_UPLOAD,
@@ -23,15 +22,21 @@ typedef enum Mark {
 typedef struct Marks {
     ListNode node;
     void *events[MARK_COUNT];
+    bool has_events;
     bool uploads;
     bool downloads;
+    bool is_chained;
     void *graph;
+    uint64_t submitted_ns;
 } Marks;
 
 typedef struct Lane {
     const CudaDevice *device;
     void *stream;
-    CudaAddress begun; /* of its LaneProgress; 0 if the GPU cannot write there */
+    const LaneProgress *progress;
+    CudaAddress progress_address; /* 0 if the GPU cannot write there */
+    uint32_t last_marked;         /* as finished, once the stream gets there */
+    uint64_t accounted_ns;        /* the time up to here belongs to works that have been polled */
     List spare_marks;
 } Lane;
 
@@ -39,12 +44,14 @@ typedef struct Lane {
  * finished. What the GPU has written to the host's memory can still be read. */
 static void open_progress(Lane *lane, LaneProgress *progress)
 {
+    CudaAddress address = 0;
     progress->is_exact =
         cuda.host_register(progress, sizeof *progress, CUDA_HOST_REGISTER_DEVICE_MAP) == CUDA_OK &&
-        cuda.host_address(&lane->begun, (void *)&progress->begun, 0) == CUDA_OK &&
-        cuda.stream_write(lane->stream, lane->begun, 0, 0) == CUDA_OK &&
+        cuda.host_address(&address, progress, 0) == CUDA_OK &&
+        cuda.stream_write(lane->stream, address, 0, 0) == CUDA_OK &&
         cuda.stream_finish(lane->stream) == CUDA_OK;
-    lane->begun = progress->is_exact ? lane->begun : 0;
+    lane->progress = progress;
+    lane->progress_address = progress->is_exact ? address : 0;
 }
 
 void *cuda_lane_open(void *device, LaneOptions options, Error *error)
@@ -83,112 +90,124 @@ static void record(const Submission *submission, Mark mark)
                    "record an event");
 }
 
-/* Where copies find the region. The driver also takes a plain host pointer. */
-static CudaAddress home_of(const Region *region)
+static Marks *attach_marks(Lane *lane, Work *work, uint64_t now)
 {
-    const CudaMemory *memory = region->memory.object;
-    return (memory->kind == MEMORY_HOST ? (uintptr_t)memory->host.data : memory->address) +
-           region->offset;
+    Marks *marks = lane->spare_marks.first ? LIST_ITEM(list_shift(&lane->spare_marks), Marks, node)
+                                           : NEW(Marks);
+    marks->has_events = false;
+    marks->uploads = false;
+    marks->downloads = false;
+    marks->is_chained = false;
+    marks->graph = NULL;
+    marks->submitted_ns = now;
+    work->pending = marks;
+    return marks;
 }
 
-static bool has_few_threads(const Work *work)
+static CudaResult mark_finished(Lane *lane, uint32_t number)
 {
-    uint64_t threads = 0;
-    for (size_t index = 0; index < work->step_count; index++) {
-        threads += smaller(volume_of(work->steps[index].grid.threads), UINT32_MAX);
+    if (!lane->progress_address || lane->last_marked == number) {
+        return CUDA_OK;
     }
-    return work->rounds.count == 1 && threads <= MOST_THREADS_IN_PLACE;
+    CudaResult result = cuda.stream_write(
+        lane->stream, lane->progress_address + offsetof(LaneProgress, finished), number, 0);
+    lane->last_marked = result == CUDA_OK ? number : lane->last_marked;
+    return result;
 }
 
-static bool is_staged(const Work *work, const Region *region)
+/* One that has failed gets no mark until the next begins, by when its error is on record. It ends
+ * with an event instead. */
+static void mark_end(const Submission *submission, CudaResult result)
 {
-    const CudaMemory *memory = region->memory.object;
-    if (memory->kind == MEMORY_DEVICE) {
-        return false;
+    Marks *marks = marks_of(submission);
+    if (!cuda_succeeded(submission, result, "run the job") && !marks->has_events) {
+        marks->has_events = true;
+        record(submission, MARK_DOWNLOAD);
     }
-    bool is_small = region->size <= LARGEST_IN_PLACE && has_few_threads(work);
-    return !memory->address || !(is_small || (region->flags & REGION_STREAMED));
 }
 
-static void place_region(const Submission *submission, size_t index)
+static void submit_with_events(Submission *submission)
 {
-    const Region *region = &submission->work->regions[index];
-    void *stream = submission->stream;
-    if (!is_staged(submission->work, region)) {
-        submission->addresses[index] =
-            ((CudaMemory *)region->memory.object)->address + region->offset;
-        return;
-    }
-    if (!marks_of(submission)->uploads) {
+    Marks *marks = marks_of(submission);
+    marks->has_events = true;
+    marks->uploads = cuda_needs_staging(submission->work);
+    if (marks->uploads) {
         record(submission, MARK_UPLOAD);
     }
-    marks_of(submission)->uploads = true;
-    CudaAddress copy = 0;
-    if (cuda_succeeded(submission,
-                       cuda.allocate(&copy, larger(region->size, REGION_ALIGNMENT), stream),
-                       "allocate device memory for an array") &&
-        (region->flags & REGION_READ) && region->size > 0) {
-        cuda_succeeded(submission, cuda.copy(copy, home_of(region), region->size, stream),
-                       "copy to the device");
+    cuda_place_regions(submission);
+    record(submission, MARK_RUN);
+    cuda_submit_steps(submission);
+    record(submission, MARK_DOWNLOAD);
+    marks->downloads = cuda_return_regions(submission);
+    if (marks->downloads) {
+        record(submission, MARK_END);
     }
-    submission->addresses[index] = copy;
-}
-
-static void return_region(const Submission *submission, size_t index)
-{
-    const Region *region = &submission->work->regions[index];
-    CudaAddress copy = submission->addresses[index];
-    if (!copy || !is_staged(submission->work, region)) {
-        return;
-    }
-    if ((region->flags & REGION_WRITTEN) && region->size > 0 && !submission->work->error.code) {
-        marks_of(submission)->downloads = true;
-        cuda_succeeded(submission,
-                       cuda.copy(home_of(region), copy, region->size, submission->stream),
-                       "copy from the device");
-    }
-    cuda.free(copy, submission->stream);
+    marks->graph = submission->graph;
 }
 
 static void submit_work(Lane *lane, Work *work)
 {
-    Marks *marks = lane->spare_marks.first ? LIST_ITEM(list_shift(&lane->spare_marks), Marks, node)
-                                           : NEW(Marks);
-    marks->uploads = false;
-    marks->downloads = false;
-    work->pending = marks;
     Submission submission = {lane->stream, work, allocate(work->region_count * sizeof(uint64_t))};
-    if (lane->begun && work->is_behind_others) {
-        cuda_succeeded(&submission, cuda.stream_write(lane->stream, lane->begun, work->number, 0),
-                       "mark the start of a job");
+    attach_marks(lane, work, monotonic_ns());
+    cuda_succeeded(&submission, mark_finished(lane, work->number - 1), "mark the start of a job");
+    if (lane->progress_address && cuda_is_brief(work)) {
+        cuda_place_regions(&submission);
+        cuda_submit_steps(&submission);
+    } else {
+        submit_with_events(&submission);
     }
-    for (size_t index = 0; index < work->region_count && !work->error.code; index++) {
-        place_region(&submission, index);
-    }
-    record(&submission, MARK_RUN);
-    cuda_submit_steps(&submission);
-    record(&submission, MARK_DOWNLOAD);
-    for (size_t index = 0; index < work->region_count; index++) {
-        return_region(&submission, index);
-    }
-    if (marks->downloads) {
-        record(&submission, MARK_END);
-    }
-    marks->graph = submission.graph;
+    mark_end(&submission, work->error.code ? CUDA_OK : mark_finished(lane, work->number));
     free(submission.addresses);
 }
 
-void cuda_lane_submit(void *lane, Work *const *works, size_t count)
+static void submit_chain(Lane *lane, Work *const *works, size_t count)
 {
-    cuda_use(((Lane *)lane)->device);
+    uint64_t now = monotonic_ns();
+    uint32_t last = works[count - 1]->number;
+    CudaResult result = mark_finished(lane, works[0]->number - 1);
+    result = result ? result
+                    : cuda.stream_write(lane->stream,
+                                        lane->progress_address + offsetof(LaneProgress, joined),
+                                        last, 0);
+    result = result ? result : cuda_launch_chain(lane->stream, works, count);
+    result = result ? result : mark_finished(lane, last);
     for (size_t index = 0; index < count; index++) {
-        submit_work(lane, works[index]);
+        attach_marks(lane, works[index], now)->is_chained = true;
+        mark_end(&(Submission){lane->stream, works[index]}, result);
     }
 }
 
-static CudaResult query_end(const Marks *marks)
+size_t cuda_lane_submit(void *lane, Work *const *works, size_t count)
 {
-    return cuda.event_query(marks->events[marks->downloads ? MARK_END : MARK_DOWNLOAD]);
+    Lane *own = lane;
+    size_t chained = own->progress_address && count > 1 ? cuda_count_chained(works, count) : 0;
+    cuda_use(own->device);
+    if (chained > 1) {
+        submit_chain(own, works, chained);
+        return chained;
+    }
+    submit_work(own, works[0]);
+    return 1;
+}
+
+/* This work and the later ones that are marked as finished. */
+static uint32_t count_finished(const Lane *lane, const Work *work)
+{
+    int32_t ahead = (int32_t)(lane->progress->finished - work->number);
+    return ahead < 0 ? 0 : (uint32_t)ahead + 1;
+}
+
+static CudaResult query_end(const Lane *lane, const Work *work)
+{
+    const Marks *marks = work->pending;
+    if (marks->has_events) {
+        return cuda.event_query(marks->events[marks->downloads ? MARK_END : MARK_DOWNLOAD]);
+    }
+    if (count_finished(lane, work) > 0) {
+        return CUDA_OK;
+    }
+    bool is_late = monotonic_ns() - larger(marks->submitted_ns, lane->accounted_ns) > TRUSTED_NS;
+    return is_late ? cuda.stream_query(lane->stream) : CUDA_NOT_READY;
 }
 
 static uint64_t time_after(const Marks *marks, Mark mark)
@@ -198,10 +217,27 @@ static uint64_t time_after(const Marks *marks, Mark mark)
     return (uint64_t)((double)milliseconds * 1e6);
 }
 
+static void measure(Lane *lane, Work *work)
+{
+    const Marks *marks = work->pending;
+    uint64_t now = monotonic_ns();
+    if (marks->has_events) {
+        work->run_ns = time_after(marks, MARK_RUN);
+        work->transfer_ns = (marks->uploads ? time_after(marks, MARK_UPLOAD) : 0) +
+                            (marks->downloads ? time_after(marks, MARK_DOWNLOAD) : 0);
+        lane->accounted_ns = now;
+        return;
+    }
+    /* Works that are found finished together share the time. */
+    uint64_t start = larger(marks->submitted_ns, lane->accounted_ns);
+    work->run_ns = (now - start) / larger(count_finished(lane, work), 1);
+    lane->accounted_ns = start + work->run_ns;
+}
+
 bool cuda_lane_poll(void *lane, Work *work)
 {
     Marks *marks = work->pending;
-    CudaResult result = query_end(marks);
+    CudaResult result = query_end(lane, work);
     if (result == CUDA_NOT_READY) {
         return false;
     }
@@ -210,9 +246,8 @@ bool cuda_lane_poll(void *lane, Work *work)
     }
     work->device_lost = result != CUDA_OK || work->error.code == ERROR_KERNEL_FAULT;
     if (!work->error.code) {
-        work->run_ns = time_after(marks, MARK_RUN);
-        work->transfer_ns = (marks->uploads ? time_after(marks, MARK_UPLOAD) : 0) +
-                            (marks->downloads ? time_after(marks, MARK_DOWNLOAD) : 0);
+        measure(lane, work);
+        cuda_learn_from(work, marks->is_chained);
     }
     if (marks->graph && !work->device_lost) {
         cuda.prepared_destroy(marks->graph);
@@ -227,7 +262,7 @@ void cuda_lane_wait(void *lane, const Work *work)
 {
     cuda_use(((Lane *)lane)->device);
     uint64_t start = monotonic_ns();
-    while (query_end(work->pending) == CUDA_NOT_READY) {
+    while (query_end(lane, work) == CUDA_NOT_READY) {
         uint64_t nap = smaller((monotonic_ns() - start) / 16 + 1000, 1000000);
         nanosleep(&(struct timespec){.tv_nsec = (long)nap}, NULL);
     }

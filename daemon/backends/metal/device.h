@@ -47,7 +47,7 @@ void *metal_pipeline_create(void *library, const PipelineRequest *request, Pipel
 void metal_pipeline_destroy(void *pipeline);
 
 void *metal_lane_open(void *device, LaneOptions options, Error *error);
-void metal_lane_submit(void *lane, Work *const *works, size_t count);
+size_t metal_lane_submit(void *lane, Work *const *works, size_t count);
 bool metal_lane_poll(void *lane, Work *work);
 void metal_lane_wait(void *lane, const Work *work);
 

@@ -186,7 +186,7 @@ static void run_with_copies(Lane *lane, Work *work)
     }
 }
 
-void metal_lane_submit(void *lane, Work *const *works, size_t count)
+size_t metal_lane_submit(void *lane, Work *const *works, size_t count)
 {
     void *pool = objc.pool_push();
     for (size_t first = 0; first < count;) {
@@ -202,6 +202,7 @@ void metal_lane_submit(void *lane, Work *const *works, size_t count)
         first = end;
     }
     objc.pool_pop(pool);
+    return count;
 }
 
 static void read_outcome(const Batch *batch, Work *work)

@@ -21,6 +21,20 @@ typedef struct LaunchGeometry {
     unsigned padding[3];
 } LaunchGeometry;
 
+/* Launches that one block of a GPU runs in turn. It fits the 4 KiB that a kernel's arguments may
+ * have. */
+enum {
+    CHAIN_THREADS = 1024,
+    CHAIN_BYTES = 4064
+};
+
+typedef struct LaunchChain {
+    unsigned count;
+    unsigned stride;
+    unsigned padding[2];
+    char launches[CHAIN_BYTES];
+} LaunchChain;
+
 /* What a CPU thread lends to the groups that it runs. */
 enum {
     CPU_MAX_GROUP_SIZE = 1024,

@@ -46,6 +46,34 @@ METALD_INLINE void run_plain_thread(const Launch<Program> &launch, char *threadg
                   Thread{launch.geometry, global, group, local, size});
 }
 
+// Only a kernel that knows nothing of groups can have its threads dealt out anew.
+template <class Program>
+constexpr bool can_be_chained =
+    !Program::synchronizes && !Program::knows_groups &&
+    (Program::group_limit == 0 || Program::group_limit >= CHAIN_THREADS);
+
+struct alignas(LAUNCH_SLOT_SIZE) AlignedChain : LaunchChain {};
+
+template <class Program>
+METALD_INLINE void run_chain(const AlignedChain &chain)
+{
+    if constexpr (can_be_chained<Program>) {
+        for (uint turn = 0; turn < chain.count; turn++) {
+            const auto &launch =
+                *reinterpret_cast<const Launch<Program> *>(chain.launches + turn * chain.stride);
+            const Triple grid = Triple::of(launch.geometry.threads);
+#pragma unroll 1
+            for (uint index = threadIdx.x; index < grid.volume(); index += CHAIN_THREADS) {
+                const Triple global =
+                    grid.y * grid.z == 1 ? Triple{index, 0, 0} : grid.point(index);
+                Program::call(Program::load(launch.slots, nullptr),
+                              Thread{launch.geometry, global, {}, {}, {}});
+            }
+            __syncthreads();
+        }
+    }
+}
+
 } // namespace metald
 
 extern __shared__ __align__(32) char metald_threadgroup_memory[];
@@ -59,10 +87,18 @@ extern __shared__ __align__(32) char metald_threadgroup_memory[];
         metald::run<Program>(launch, metald_threadgroup_memory);                                   \
     }
 
-#ifdef METALD_WITH_PLAIN_ENTRY
-#define METALD_PLAIN_KERNEL(Program) METALD_KERNEL(Program, metald_plain_entry, run_plain_thread)
+#ifdef METALD_WITH_FAST_ENTRIES
+// The chain's bound tells the daemon whether there is anything in it.
+#define METALD_FAST_KERNELS(Program)                                                               \
+    METALD_KERNEL(Program, metald_plain_entry, run_plain_thread)                                   \
+    extern "C" __global__ void __launch_bounds__(metald::can_be_chained<Program> ? CHAIN_THREADS   \
+                                                                                 : 1)              \
+        metald_chain_entry(const __grid_constant__ metald::AlignedChain chain)                     \
+    {                                                                                              \
+        metald::run_chain<Program>(chain);                                                         \
+    }
 #else
-#define METALD_PLAIN_KERNEL(Program)
+#define METALD_FAST_KERNELS(Program)
 #endif
 
 #define METALD_ENTRY(Program)                                                                      \
@@ -70,4 +106,4 @@ extern __shared__ __align__(32) char metald_threadgroup_memory[];
     __device__ metald::TableOf<Program> metald_table = metald::table_of<Program>();                \
     }                                                                                              \
     METALD_KERNEL(Program, metald_entry, run_thread)                                               \
-    METALD_PLAIN_KERNEL(Program)
+    METALD_FAST_KERNELS(Program)

@@ -1,0 +1,68 @@
+/*
+ * A way past a connection's socket for small messages: a ring in shared memory for each direction,
+ * which costs no system call while the receiver is looking anyway.
+ *
+ * Either end sends each message one way or the other. One in a ring carries the count of those that
+ * went by the socket before it, so all are read in the order of their sending. Nothing that the
+ * other end writes is believed unchecked. A zeroed Shortcut is closed, and takes no message, but it
+ * counts those of the socket from the connection's start. It has no lock.
+ */
+#pragma once
+
+#include "proto/scanner.h"
+#include "proto/shared_memory.h"
+
+/* Both ends must mean the same layout of the memory. */
+#define SHORTCUT_LAYOUT 1
+
+/* MessagePack's nil. It goes by the socket only to wake the receiver, and is not counted. */
+#define SHORTCUT_NUDGE "\xC0"
+
+typedef struct ShortcutRing ShortcutRing;
+
+typedef struct Shortcut {
+    Mapping mapping;
+    ShortcutRing *in;
+    ShortcutRing *out;
+    uint64_t written; /* bytes, as are the next two */
+    uint64_t read;
+    uint64_t seen;
+    uint64_t sent_by_socket; /* messages, as is the next */
+    uint64_t received_by_socket;
+    bool is_watching;
+} Shortcut;
+
+/* For the daemon. Returns a descriptor for the client, which the caller closes, or -1. */
+int shortcut_create(Shortcut *shortcut);
+
+/* For the client. The descriptor stays the caller's. */
+bool shortcut_join(Shortcut *shortcut, int descriptor);
+
+void shortcut_close(Shortcut *shortcut);
+
+static inline bool shortcut_is_open(const Shortcut *shortcut)
+{
+    return shortcut->in != NULL;
+}
+
+typedef enum Route {
+    ROUTE_SOCKET, /* the caller sends the message */
+    ROUTE_RING,
+    ROUTE_RING_AND_NUDGE /* the receiver has just looked away: the caller sends SHORTCUT_NUDGE */
+} Route;
+
+/* Call it for every message. An empty one stands for one that has to go by the socket. */
+Route shortcut_offer(Shortcut *shortcut, Text message);
+
+/* Whether the other end may use the ring. After saying no, look once more. */
+void shortcut_watch(Shortcut *shortcut, bool is_watching);
+
+/* Notes what is in the ring by now, and says whether there is anything. Call it after reading the
+ * socket and before taking messages. */
+bool shortcut_look(Shortcut *shortcut);
+
+/* Whether the socket has messages that were not yet received, or soon will. */
+bool shortcut_socket_is_due(const Shortcut *shortcut);
+
+/* Moves the next of those that were noted into `frame`, unless one of the socket's comes first. */
+ScanResult shortcut_take(Shortcut *shortcut, Buffer *frame, Error *error);
