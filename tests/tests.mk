@@ -74,10 +74,18 @@ $(BUILD)/tests/bench: $(BENCH) $(PROTO) $(BUILD)/lib/$(SHARED_LINK)
 	@mkdir -p $(@D)
 	@$(LINK) $(BENCH) $(PROTO) $(USE_LIBRARY) $(call libraries,$(MSGPACK)) -o $@
 
+# The groups in C, and those in tests/bench/peers.
+OWN_GROUPS = compile jobs kernels sharing
+PEER_GROUPS = small command host builtins growth
+
 bench:
-	@config/install-dependencies
+	$(if $(filter-out $(OWN_GROUPS) $(PEER_GROUPS),$(ONLY)),\
+		$(error ONLY is one of: $(OWN_GROUPS) $(PEER_GROUPS)))
+	@config/install-dependencies --tests
 	@$(MAKE) --no-print-directory -j$(CORES) programs $(BUILD)/tests/bench
-	@$(BUILD)/tests/bench $(ONLY)
+	@$(if $(filter $(PEER_GROUPS),$(ONLY)),true,$(BUILD)/tests/bench $(ONLY))
+	@$(if $(filter $(OWN_GROUPS),$(ONLY)),true,python=$$(tests/find-python $(BUILD)/venv) && \
+		METALD_BUILD="$(abspath $(BUILD))" PYTHONPATH=tests "$$python" -m bench.peers $(ONLY))
 
 lint:
 	@tests/lint/check $(LANGUAGE) $(PACKAGE_FLAGS)

@@ -54,8 +54,6 @@ metald_client *connect_to(const char *device);
 /* The caller frees the message. */
 Message request_status(metald_client *client);
 
-void add_in_plain_loop(const float *a, const float *b, float *result, size_t count);
-
 void bench_cpu(void);
 void bench_cuda(void);
 void bench_cpu_workloads(void);
@@ -67,6 +65,8 @@ void bench_cuda_memory(void);
 void bench_cuda_recovery(void);
 /* The body of `bench --context`: makes a CUDA context, says so, and waits for its input to end. */
 int hold_cuda_context(void);
+/* That of `bench --load`. */
+int run_load(const char *kind_name, const char *in_flight);
 void bench_cache(const char *device);
 void bench_idle(const char *device);
 void stop_daemon(void);

@@ -1,5 +1,7 @@
 #include "tests/bench/bench.h"
 
+#include "tests/bench/plain_loop.h"
+
 #include <stdlib.h>
 
 #define COUNT 10000000

@@ -109,13 +109,6 @@ static double time_add_on_device(void *context)
     return time_between_events(bare);
 }
 
-static double time_add_and_wait(void *context)
-{
-    uint64_t start = monotonic_ns();
-    add_and_finish(context);
-    return seconds_since(start);
-}
-
 static double time_copy(void *context)
 {
     const Bare *bare = context;
@@ -136,8 +129,9 @@ static double time_pinned_sum(void *context)
     return seconds_since(start);
 }
 
-static void bench_add(metald_client *client, Bare *bare, size_t count)
+static void bench_add(metald_client *client, Bare *bare)
 {
+    const size_t count = LARGE_COUNT;
     metald_array *arrays[3];
     float *host[3];
     for (size_t index = 0; index < 3; index++) {
@@ -150,15 +144,9 @@ static void bench_add(metald_client *client, Bare *bare, size_t count)
     }
     bare->count = (unsigned)count;
     metald_job *job = new_add_job(client, arrays);
-    if (count == LARGE_COUNT) {
-        compare("A user's add kernel on 1 GiB resident arrays, device time",
-                "the same kernel in CUDA C", (Contender){time_on_device, job},
-                (Contender){time_add_on_device, bare}, 1, 0.95);
-    } else {
-        compare("A user's add kernel on 1,024 resident floats, whole call",
-                "a bare launch and wait", (Contender){time_whole_call, job},
-                (Contender){time_add_and_wait, bare}, 1, 0);
-    }
+    compare("A user's add kernel on 1 GiB resident arrays, device time",
+            "the same kernel in CUDA C", (Contender){time_on_device, job},
+            (Contender){time_add_on_device, bare}, 1, 0.95);
     transfer(bare, (uintptr_t)host[2], bare->arrays[2], count * sizeof(float));
     require(is_sum_of(metald_array_map(arrays[2], false), host[0], host[1], count) &&
                 is_sum_of(host[2], host[0], host[1], count),
@@ -252,10 +240,9 @@ void bench_cuda(void)
     Bare bare = {0};
     metald_client *client = connect_to("cuda:0");
     open_bare(&bare);
-    bench_add(client, &bare, LARGE_COUNT);
+    bench_add(client, &bare);
     bench_resident_sum(client, &bare);
     bench_host_sum(client, &bare);
-    bench_add(client, &bare, SMALL_COUNT);
     bench_list(client, &bare);
     metald_disconnect(client);
 }

@@ -116,6 +116,9 @@ int main(int count, char **arguments)
     if (count == 2 && strcmp(arguments[1], "--context") == 0) {
         return hold_cuda_context();
     }
+    if (count == 4 && strcmp(arguments[1], "--load") == 0) {
+        return run_load(arguments[2], arguments[3]);
+    }
     const char *only = count > 1 ? arguments[1] : NULL;
     if (count > 2 || (only && !is_a_group(only))) {
         return show_usage();
