@@ -67,13 +67,24 @@ static void copy_out(const ShortcutRing *ring, uint64_t position, void *data, si
     memcpy((char *)data + first, ring->bytes, size - first);
 }
 
-static bool can_send(const Shortcut *shortcut, size_t size)
+static bool has_room(const Shortcut *shortcut, size_t size)
 {
-    return shortcut->out && size > 0 && size <= LARGEST_MESSAGE && shortcut->out->is_watched &&
-           shortcut->written - shortcut->out->read <= RING_SIZE - sizeof(Header) - size;
+    return shortcut->written - shortcut->known_read <= RING_SIZE - sizeof(Header) - size;
 }
 
-Route shortcut_offer(Shortcut *shortcut, Text message)
+static bool can_send(Shortcut *shortcut, size_t size)
+{
+    if (!shortcut->out || size == 0 || size > LARGEST_MESSAGE || !shortcut->out->is_watched) {
+        return false;
+    }
+    /* Only when needed, since fetching what another core has written is slow. */
+    if (!has_room(shortcut, size)) {
+        shortcut->known_read = shortcut->out->read;
+    }
+    return has_room(shortcut, size);
+}
+
+bool shortcut_offer(Shortcut *shortcut, Text message)
 {
     ShortcutRing *ring = shortcut->out;
     if (!can_send(shortcut, message.size)) {
@@ -81,14 +92,23 @@ Route shortcut_offer(Shortcut *shortcut, Text message)
         if (ring) {
             ring->sent_by_socket = shortcut->sent_by_socket;
         }
-        return ROUTE_SOCKET;
+        return false;
     }
     Header header = {message.size, shortcut->sent_by_socket};
     copy_in(ring, shortcut->written, &header, sizeof header);
     copy_in(ring, shortcut->written + sizeof header, message.data, message.size);
     shortcut->written += sizeof header + message.size;
-    ring->written = shortcut->written;
-    return ring->is_watched ? ROUTE_RING : ROUTE_RING_AND_NUDGE;
+    return true;
+}
+
+bool shortcut_publish(Shortcut *shortcut)
+{
+    if (shortcut->published == shortcut->written) {
+        return true;
+    }
+    shortcut->published = shortcut->written;
+    shortcut->out->written = shortcut->written;
+    return shortcut->out->is_watched;
 }
 
 void shortcut_watch(Shortcut *shortcut, bool is_watching)

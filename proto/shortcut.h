@@ -24,7 +24,9 @@ typedef struct Shortcut {
     Mapping mapping;
     ShortcutRing *in;
     ShortcutRing *out;
-    uint64_t written; /* bytes, as are the next two */
+    uint64_t written; /* bytes, as are the next four */
+    uint64_t published;
+    uint64_t known_read; /* by the other end */
     uint64_t read;
     uint64_t seen;
     uint64_t sent_by_socket; /* messages, as is the next */
@@ -45,14 +47,13 @@ static inline bool shortcut_is_open(const Shortcut *shortcut)
     return shortcut->in != NULL;
 }
 
-typedef enum Route {
-    ROUTE_SOCKET, /* the caller sends the message */
-    ROUTE_RING,
-    ROUTE_RING_AND_NUDGE /* the receiver has just looked away: the caller sends SHORTCUT_NUDGE */
-} Route;
+/* Call it for every message. If this is false, the caller sends it by the socket. An empty one
+ * stands for one that has to go that way. */
+bool shortcut_offer(Shortcut *shortcut, Text message);
 
-/* Call it for every message. An empty one stands for one that has to go by the socket. */
-Route shortcut_offer(Shortcut *shortcut, Text message);
+/* Shows the other end those that were taken. Call it before writing to the socket. If this is
+ * false, the other end has just looked away, and the caller sends SHORTCUT_NUDGE. */
+bool shortcut_publish(Shortcut *shortcut);
 
 /* Whether the other end may use the ring. After saying no, look once more. */
 void shortcut_watch(Shortcut *shortcut, bool is_watching);

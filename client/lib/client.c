@@ -216,9 +216,13 @@ static void send_by_socket(metald_client *client, Text rest)
 static void send_request(metald_client *client)
 {
     Text request = text_of_buffer(&client->request);
-    Route route = is_usable(client) ? shortcut_offer(&client->inbox.shortcut, request) : ROUTE_RING;
-    if (route != ROUTE_RING) {
-        send_by_socket(client, route == ROUTE_SOCKET ? request : text_of(SHORTCUT_NUDGE));
+    if (!is_usable(client)) {
+        return;
+    }
+    if (!shortcut_offer(&client->inbox.shortcut, request)) {
+        send_by_socket(client, request);
+    } else if (!shortcut_publish(&client->inbox.shortcut)) {
+        send_by_socket(client, text_of(SHORTCUT_NUDGE));
     }
 }
 

@@ -8,6 +8,10 @@
 
 #define BUSY_MILLISECONDS 1000
 
+#define COLUMN_COUNT (ROW_NUMBER_COUNT + ROW_TEXT_COUNT)
+/* Starting a statement costs as much as a row does. Older versions of SQLite take 999 values. */
+#define ROWS_IN_A_STATEMENT 32
+
 /* The schema's version is the number of these that have run. Add to the end; change none. */
 static const char *const migrations[] = {
     "CREATE TABLE jobs ("
@@ -23,6 +27,7 @@ struct Database {
     sqlite3 *connection;
     sqlite3_stmt *remove;
     sqlite3_stmt *insert;
+    sqlite3_stmt *insert_many;
     sqlite3_stmt *trim;
     sqlite3_stmt *select;
     uint64_t most_rows;
@@ -88,11 +93,20 @@ static bool migrate(Database *database, Error *error)
     return sound;
 }
 
+/* Extends the statement for one row. */
+static bool prepare_many(Database *database, Buffer *insert, const char *marks, Error *error)
+{
+    for (int row = 1; row < ROWS_IN_A_STATEMENT; row++) {
+        buffer_printf(insert, ", (%s)", marks);
+    }
+    return prepare(database, buffer_text(insert), &database->insert_many, error);
+}
+
 static bool prepare_statements(Database *database, Error *error)
 {
     Buffer names = {0};
     Buffer marks = {0};
-    for (size_t column = 0; column < (size_t)ROW_NUMBER_COUNT + ROW_TEXT_COUNT; column++) {
+    for (size_t column = 0; column < COLUMN_COUNT; column++) {
         const char *separator = column > 0 ? ", " : "";
         buffer_printf(&names, "%s%s", separator,
                       column < ROW_NUMBER_COUNT ? row_number_names[column]
@@ -109,9 +123,10 @@ static bool prepare_statements(Database *database, Error *error)
     bool prepared =
         prepare(database, "DELETE FROM jobs WHERE job = ?", &database->remove, error) &&
         prepare(database, buffer_text(&insert), &database->insert, error) &&
+        prepare_many(database, &insert, buffer_text(&marks), error) &&
         prepare(database, buffer_text(&select), &database->select, error) &&
         prepare(database,
-                "DELETE FROM jobs WHERE job IN (SELECT job FROM jobs ORDER BY job LIMIT ?)",
+                "DELETE FROM jobs WHERE job < (SELECT job FROM jobs ORDER BY job LIMIT 1 OFFSET ?)",
                 &database->trim, error);
     buffer_free(&names);
     buffer_free(&marks);
@@ -182,6 +197,7 @@ void database_close(Database *database)
     if (database) {
         sqlite3_finalize(database->remove);
         sqlite3_finalize(database->insert);
+        sqlite3_finalize(database->insert_many);
         sqlite3_finalize(database->trim);
         sqlite3_finalize(database->select);
         sqlite3_close(database->connection);
@@ -201,34 +217,54 @@ static bool run_to_end(Database *database, sqlite3_stmt *statement, Error *error
     return done;
 }
 
-static bool insert_row(Database *database, const Row *row, uint64_t *count, Error *error)
+static void bind_row(sqlite3_stmt *statement, int place, const Row *row)
 {
+    int mark = 1 + place * COLUMN_COUNT;
     for (int column = 0; column < ROW_NUMBER_COUNT; column++) {
-        sqlite3_bind_int64(database->insert, 1 + column, (sqlite3_int64)row->numbers[column]);
+        sqlite3_bind_int64(statement, mark++, (sqlite3_int64)row->numbers[column]);
     }
     for (int column = 0; column < ROW_TEXT_COUNT; column++) {
         Text text = row->texts[column];
-        sqlite3_bind_text(database->insert, 1 + ROW_NUMBER_COUNT + column,
-                          text.size > 0 ? text.data : NULL, (int)text.size, SQLITE_STATIC);
+        sqlite3_bind_text(statement, mark++, text.size > 0 ? text.data : NULL, (int)text.size,
+                          SQLITE_STATIC);
     }
-    if (!run_to_end(database, database->insert, error)) {
-        return false;
-    }
-    if (sqlite3_changes(database->connection) > 0) {
-        ++*count;
-        return true;
-    }
+}
+
+static bool replace_row(Database *database, const Row *row, Error *error)
+{
     sqlite3_bind_int64(database->remove, 1, (sqlite3_int64)row->numbers[ROW_JOB]);
+    bind_row(database->insert, 0, row);
     return run_to_end(database, database->remove, error) &&
            run_to_end(database, database->insert, error);
+}
+
+/* One row or ROWS_IN_A_STATEMENT, from `*next` on, which moves past them. */
+static bool insert_rows(Database *database, const ListNode **next, size_t group, uint64_t *count,
+                        Error *error)
+{
+    sqlite3_stmt *insert = group == 1 ? database->insert : database->insert_many;
+    const ListNode *first = *next;
+    for (size_t place = 0; place < group; place++, *next = (*next)->next) {
+        bind_row(insert, (int)place, LIST_ITEM(*next, Row, node));
+    }
+    bool sound = run_to_end(database, insert, error);
+    size_t added = (size_t)sqlite3_changes(database->connection);
+    *count += added;
+    for (; sound && added < group && first != *next; first = first->next) {
+        sound = replace_row(database, LIST_ITEM(first, Row, node), error);
+    }
+    return sound;
 }
 
 bool database_add(Database *database, const List *rows, Error *error)
 {
     uint64_t count = database->row_count;
     bool sound = execute(database, "BEGIN IMMEDIATE", error);
-    LIST_EACH(node, rows) {
-        sound = sound && insert_row(database, LIST_ITEM(node, Row, node), &count, error);
+    const ListNode *next = rows->first;
+    for (size_t left = rows->count; sound && left > 0;) {
+        size_t group = left >= ROWS_IN_A_STATEMENT ? ROWS_IN_A_STATEMENT : 1;
+        sound = insert_rows(database, &next, group, &count, error);
+        left -= group;
     }
     if (sound && count > database->most_rows) {
         sqlite3_bind_int64(database->trim, 1, (sqlite3_int64)(count - database->most_rows));

@@ -4,12 +4,17 @@
 #include "daemon/jobs/ordering.h"
 #include "daemon/jobs/queue.h"
 #include "daemon/support/memory.h"
+#include "daemon/support/recycler.h"
 
 #define VALUE_ALIGNMENT 16
+#define MOST_RECYCLED_ITEMS 8
+
+static Recycler spare_jobs;
+static Recycler spare_uses;
 
 Job *job_create(Owner *owner, Device *device, const JobEvents *events, void *context)
 {
-    Job *job = NEW(Job);
+    Job *job = recycler_take(&spare_jobs, sizeof *job);
     *job = (Job){
         .owner = owner_retain(owner),
         .device = device,
@@ -19,6 +24,11 @@ Job *job_create(Owner *owner, Device *device, const JobEvents *events, void *con
         .events = events,
         .context = context,
         .rounds.count = 1,
+        .uses = job->uses,
+        .pipelines = job->pipelines,
+        .steps = job->steps,
+        .bindings = job->bindings,
+        .values = job->values,
     };
     list_append(&owner->jobs, &job->owner_node);
     device->unfinished_jobs++;
@@ -29,18 +39,26 @@ void job_free(Job *job)
 {
     for (size_t index = 0; index < job->use_count; index++) {
         array_release(job->uses[index]->array);
-        free(job->uses[index]);
+        if (!recycler_keep(&spare_uses, job->uses[index])) {
+            free(job->uses[index]);
+        }
     }
     for (size_t index = 0; index < job->pipeline_count; index++) {
         pipeline_release(job->pipelines[index]);
     }
     owner_release(job->owner);
+    error_clear(&job->error);
+    recycle_buffer(&job->values);
+    if (larger(job->use_count + job->pipeline_count, job->binding_count + job->step_count) <=
+            MOST_RECYCLED_ITEMS &&
+        recycler_keep(&spare_jobs, job)) {
+        return;
+    }
     free(job->uses);
     free(job->pipelines);
     free(job->steps);
     free(job->bindings);
     buffer_free(&job->values);
-    error_clear(&job->error);
     free(job);
 }
 
@@ -51,7 +69,7 @@ Use *job_take_place(Job *job, Array *array)
             return job->uses[region];
         }
     }
-    Use *use = NEW(Use);
+    Use *use = recycler_take(&spare_uses, sizeof *use);
     *use = (Use){.job = job,
                  .array = array_retain(array),
                  .region = (uint32_t)job->use_count,

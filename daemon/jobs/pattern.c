@@ -2,11 +2,6 @@
 
 #include "daemon/support/memory.h"
 
-static void *copy_of(const void *items, size_t size)
-{
-    return copy_text((Text){items, size});
-}
-
 static void copy_steps_and_options(Job *target, const Job *source)
 {
     target->priority = source->priority;
@@ -14,10 +9,12 @@ static void copy_steps_and_options(Job *target, const Job *source)
     target->is_checked = source->is_checked;
     target->accepts_damage = source->accepts_damage;
     target->rounds = source->rounds;
-    target->steps = copy_of(source->steps, source->step_count * sizeof(Step));
-    target->step_count = source->step_count;
-    target->bindings = copy_of(source->bindings, source->binding_count * sizeof(Binding));
-    target->binding_count = source->binding_count;
+    for (size_t index = 0; index < source->step_count; index++) {
+        *APPEND(target->steps, target->step_count) = source->steps[index];
+    }
+    for (size_t index = 0; index < source->binding_count; index++) {
+        *APPEND(target->bindings, target->binding_count) = source->bindings[index];
+    }
     if (source->values.size > 0) {
         buffer_append(&target->values, source->values.data, source->values.size);
     }

@@ -190,6 +190,9 @@ bool queue_dispatch(Device *device)
         }
         made_progress = true;
     }
+    if (made_progress && device->supervisor) {
+        supervisor_publish(device->supervisor);
+    }
     return made_progress;
 }
 

@@ -14,6 +14,7 @@ typedef struct Wreck {
     Job *jobs[LANE_COUNT * MAX_IN_FLIGHT]; /* lane by lane, oldest first */
     size_t count;
     size_t begun; /* on both lanes */
+    bool was_overdue;
 } Wreck;
 
 static bool reads_what_other_writes(const Job *job, const Job *other)
@@ -75,7 +76,8 @@ static void judge(const Wreck *wreck, Job *job, size_t later_begun)
         error_set(&job->error, ERROR_INTERRUPTED,
                   "the worker of %s died (%s) while %s ran, which may have left its arrays half "
                   "written",
-                  device->info.name, ending->cause, job->label);
+                  device->info.name,
+                  wreck->was_overdue ? "a job ran past its timeout" : ending->cause, job->label);
         /* It may be the culprit, and running alone next time will tell. */
         for (size_t index = 0; index < job->pipeline_count; index++) {
             Pipeline *pipeline = job->pipelines[index];
@@ -131,12 +133,34 @@ static void return_to_queue(const Wreck *wreck)
     }
 }
 
+/* Which of its jobs it was may never come out, but whose it was is known. */
+static void punish_only_client(const Wreck *wreck)
+{
+    Owner *only = NULL;
+    for (size_t index = 0; index < wreck->count; index++) {
+        const Job *job = wreck->jobs[index];
+        if (job->error.code == ERROR_INTERRUPTED && (!only || only == job->owner)) {
+            only = job->owner;
+        } else if (index < wreck->begun) {
+            return;
+        }
+    }
+    if (only && (wreck->was_overdue || wreck->ending->kind == EXIT_FAULT)) {
+        offences_add(&only->offences, monotonic_ns());
+    }
+}
+
 void queue_on_worker_exit(Device *device, const WorkerExit *ending)
 {
     QueueLane *lanes = device->queue.lanes;
-    Wreck wreck = {ending, .begun = ending->begun[LANE_ORDINARY] + ending->begun[LANE_EXPRESS]};
+    Wreck wreck = {ending, .begun = ending->begun[LANE_ORDINARY] + ending->begun[LANE_EXPRESS],
+                   .was_overdue =
+                       lanes[LANE_ORDINARY].is_overdue || lanes[LANE_EXPRESS].is_overdue};
     for (LaneIndex index = 0; index < LANE_COUNT; index++) {
         judge_lane(&wreck, &lanes[index]);
+    }
+    if (ending->begun[LANE_EXPRESS] == 0) {
+        punish_only_client(&wreck);
     }
     return_to_queue(&wreck);
     for (LaneIndex index = 0; index < LANE_COUNT; index++) {

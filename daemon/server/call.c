@@ -5,6 +5,9 @@
 #include "daemon/server/room.h"
 #include "daemon/support/memory.h"
 #include "daemon/support/offload.h"
+#include "daemon/support/recycler.h"
+
+static Recycler spare_calls;
 
 static void write_error(Buffer *out, const Call *call, const Error *error)
 {
@@ -45,8 +48,14 @@ static void finish_call(Call *call, int descriptor)
         call->next(call);
     }
     call->server->open_calls--;
-    offload_free(call->server->loop, &call->reply);
     error_clear(&call->error);
+    if (call->message.frame.size + call->reply.capacity <= OFFLOAD_SIZE &&
+        recycler_keep(&spare_calls, call)) {
+        message_free(&call->message);
+        recycle_buffer(&call->reply);
+        return;
+    }
+    offload_free(call->server->loop, &call->reply);
     offload(call->server->loop, call->message.frame.size / FREE_SPEEDUP, free_call, NULL, call);
 }
 
@@ -193,8 +202,9 @@ static void on_request_decoded(Call *call)
 
 void call_receive(Connection *connection, Buffer *frame, uint64_t decoded_size)
 {
-    Call *call = NEW(Call);
+    Call *call = recycler_take(&spare_calls, sizeof *call);
     *call = (Call){.connection = connection,
+                   .reply = call->reply,
                    .server = connection->server,
                    .message.frame = *frame,
                    .request_bytes = frame->size + decoded_size};

@@ -125,6 +125,7 @@ static void refuse(Connection *connection, const Error *cause)
     Buffer message = {0};
     encode_refusal(&message, cause);
     connection_send(connection, &message, -1);
+    buffer_free(&message);
     connection->closes_when_done = true;
 }
 

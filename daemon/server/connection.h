@@ -35,6 +35,7 @@ bool connections_tend(Server *server);
 bool connections_have_unsent(const Server *server);
 void connections_close_all(Server *server);
 
-/* For calls. It takes the message; `descriptor` stays the caller's, and may be -1. */
+/* For calls. It leaves the message's buffer to its holder; `descriptor` stays the caller's, and may
+ * be -1. */
 void connection_send(Connection *connection, Buffer *message, int descriptor);
 void connection_ask_for_tending(Connection *connection);

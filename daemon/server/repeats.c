@@ -109,16 +109,14 @@ static bool can_be_repeated(const Run *run, Repeat *repeat)
            find_array_ids(run, repeat->array_ids);
 }
 
-static Buffer buffer_of(Text text)
+static void copy_into(Buffer *empty, Text text)
 {
-    Buffer copy = {0};
     if (text.size > 0) {
-        buffer_append(&copy, text.data, text.size);
+        buffer_append(empty, text.data, text.size);
     }
-    if (copy.failed) {
+    if (empty->failed) {
         out_of_memory();
     }
-    return copy;
 }
 
 static void describe_run(const Run *run, Repeat *repeat)
@@ -131,12 +129,12 @@ static void describe_run(const Run *run, Repeat *repeat)
         repeat->pipeline_ids[index] = job->pipelines[index]->id;
     }
     repeat->grid = run->plan.grid;
-    repeat->name = buffer_of(text_of_buffer(&run->name));
-    repeat->label = buffer_of(text_of_buffer(&run->label));
-    repeat->client = buffer_of(object_text(call_field(run->call, "client")));
+    copy_into(&repeat->name, text_of_buffer(&run->name));
+    copy_into(&repeat->label, text_of_buffer(&run->label));
+    copy_into(&repeat->client, object_text(call_field(run->call, "client")));
     repeat->names_client = call_field(run->call, "client") != NULL;
-    repeat->arguments = buffer_of(text_of_buffer(&run->plan.arguments));
-    repeat->warnings = buffer_of(text_of_buffer(&run->plan.warnings));
+    copy_into(&repeat->arguments, text_of_buffer(&run->plan.arguments));
+    copy_into(&repeat->warnings, text_of_buffer(&run->plan.warnings));
     repeat->source_hash = run->source_hash;
 }
 
@@ -159,7 +157,7 @@ void repeats_remember(const Run *run)
     }
     Repeat *repeat = NEW(Repeat);
     *repeat = draft;
-    repeat->request = buffer_of(request);
+    copy_into(&repeat->request, request);
     describe_run(run, repeat);
     table_put(&connection->repeats, key, repeat);
 }
@@ -189,16 +187,16 @@ static bool copy_run(Run *run, const Scope *scope, Error *error)
     (void)error;
     const Found *found = run->call->context;
     const Repeat *repeat = found->repeat;
-    run->name = buffer_of(text_of_buffer(&repeat->name));
-    run->label = buffer_of(text_of_buffer(&repeat->label));
+    copy_into(&run->name, text_of_buffer(&repeat->name));
+    copy_into(&run->label, text_of_buffer(&repeat->label));
     run->source_hash = repeat->source_hash;
     if (repeat->names_client) {
         run->row.texts[ROW_CLIENT] = (Text){
             plan_keep(&run->plan, copy_text(text_of_buffer(&repeat->client))), repeat->client.size};
     }
     run->plan.grid = repeat->grid;
-    run->plan.arguments = buffer_of(text_of_buffer(&repeat->arguments));
-    run->plan.warnings = buffer_of(text_of_buffer(&repeat->warnings));
+    copy_into(&run->plan.arguments, text_of_buffer(&repeat->arguments));
+    copy_into(&run->plan.warnings, text_of_buffer(&repeat->warnings));
     Job *job = run_begin_job(run, call_owner(run->call), repeat->job.device);
     job_follow_pattern(job, &repeat->job, found->arrays, found->pipelines);
     job->device->pipelines.memory_hits += job->pipeline_count;

@@ -6,8 +6,11 @@
 #include "daemon/server/run_record.h"
 #include "daemon/support/memory.h"
 #include "daemon/support/offload.h"
+#include "daemon/support/recycler.h"
 
 #include <inttypes.h>
+
+static Recycler spare_runs;
 
 static void free_run(Run *run)
 {
@@ -20,12 +23,19 @@ static void free_run(Run *run)
     for (size_t index = 0; index < run->invocation_count; index++) {
         invocation_free(&run->invocations[index]);
     }
+    Buffer arguments = buffer_take(&run->plan.arguments);
     plan_free(&run->plan);
-    buffer_free(&run->name);
-    buffer_free(&run->label);
+    run->plan.arguments = arguments;
     free(run->invocations);
     free(run->values.items);
-    free(run);
+    bool is_kept = recycler_keep(&spare_runs, run);
+    Buffer *buffers[] = {&run->name, &run->label, &run->plan.arguments};
+    for (size_t index = 0; index < COUNT_OF(buffers); index++) {
+        (is_kept ? recycle_buffer : buffer_free)(buffers[index]);
+    }
+    if (!is_kept) {
+        free(run);
+    }
 }
 
 static void answer_and_free(void *context)
@@ -277,10 +287,13 @@ Run *run_create(Call *call, const RunKind *kind, const Scope *scope, Owner *owne
         call_fail(call);
         return NULL;
     }
-    Run *run = NEW(Run);
+    Run *run = recycler_take(&spare_runs, sizeof *run);
     *run = (Run){.kind = kind,
                  .call = call,
                  .server = call->server,
+                 .name = run->name,
+                 .label = run->label,
+                 .plan.arguments = run->plan.arguments,
                  .waiter = {.on_woken = advance, .context = run},
                  .arrived_ns = monotonic_ns()};
     if (kind->is_numbered) {

@@ -132,8 +132,33 @@ static void free_first_segment(Channel *channel)
     free(segment);
 }
 
+/* Takes the descriptor. */
+static void queue_message(Channel *channel, Buffer *message, int descriptor)
+{
+    Segment *last = LIST_ITEM(channel->segments.last, Segment, node);
+    channel->unsent += message->size;
+    if (descriptor < 0 && last && last->bytes.size + message->size <= JOINED_SIZE &&
+        buffer_reserve(&last->bytes, message->size)) {
+        buffer_append(&last->bytes, message->data, message->size);
+    } else {
+        Segment *segment = NEW(Segment);
+        *segment = (Segment){.bytes = buffer_take(message), .descriptor = descriptor};
+        list_append(&channel->segments, &segment->node);
+        channel->unsent_descriptors += descriptor >= 0;
+    }
+}
+
 void channel_flush(Channel *channel)
 {
+    if (!shortcut_publish(&channel->inbox.shortcut)) {
+        Buffer nudge = {0};
+        buffer_append_text(&nudge, SHORTCUT_NUDGE);
+        if (nudge.failed) {
+            out_of_memory();
+        }
+        queue_message(channel, &nudge, -1);
+        buffer_free(&nudge);
+    }
     while (channel->segments.first && !channel->output_failed) {
         Segment *segment = LIST_ITEM(channel->segments.first, Segment, node);
         size_t size = segment->bytes.size - segment->sent;
@@ -211,44 +236,16 @@ void channel_close(Channel *channel)
     uv_close((uv_handle_t *)&channel->watcher, on_closed);
 }
 
-/* Takes the descriptor. */
-static void queue_message(Channel *channel, Buffer *message, int descriptor)
-{
-    Segment *last = LIST_ITEM(channel->segments.last, Segment, node);
-    channel->unsent += message->size;
-    if (descriptor < 0 && last && last->bytes.size + message->size <= JOINED_SIZE &&
-        buffer_reserve(&last->bytes, message->size)) {
-        buffer_append(&last->bytes, message->data, message->size);
-    } else {
-        Segment *segment = NEW(Segment);
-        *segment = (Segment){.bytes = buffer_take(message), .descriptor = descriptor};
-        list_append(&channel->segments, &segment->node);
-        channel->unsent_descriptors += descriptor >= 0;
-    }
-}
-
-static void route_message(Channel *channel, Buffer *message, int descriptor)
-{
-    bool needs_socket = descriptor >= 0 || channel->segments.first;
-    Route route = shortcut_offer(&channel->inbox.shortcut,
-                                 needs_socket ? text_of("") : text_of_buffer(message));
-    if (route == ROUTE_RING_AND_NUDGE) {
-        buffer_truncate(message, 0);
-        buffer_append_text(message, SHORTCUT_NUDGE);
-    }
-    if (route != ROUTE_RING) {
-        queue_message(channel, message, descriptor);
-    }
-}
-
 bool channel_send(Channel *channel, Buffer *message, int descriptor)
 {
     int copy = descriptor >= 0 && !message->failed ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0) : -1;
     bool is_sound = !message->failed && (descriptor < 0 || copy >= 0);
-    if (is_sound) {
-        route_message(channel, message, copy);
+    Text offered =
+        descriptor >= 0 || channel->segments.first ? text_of("") : text_of_buffer(message);
+    if (is_sound && !shortcut_offer(&channel->inbox.shortcut, offered)) {
+        queue_message(channel, message, copy);
     }
-    buffer_free(message);
+    buffer_truncate(message, 0);
     return is_sound;
 }
 

@@ -37,7 +37,8 @@ void channel_limit_nesting(Channel *channel, size_t most_depth);
 /* Drops unsent output. No event follows. */
 void channel_close(Channel *channel);
 
-/* Queues a message, and takes it. `descriptor` stays the caller's, and may be -1. */
+/* Queues a message, and leaves its buffer empty, for the caller to free. `descriptor` stays the
+ * caller's, and may be -1. */
 bool channel_send(Channel *channel, Buffer *message, int descriptor);
 
 /* Sends what fits now, and the rest when it can. It raises no event itself. */

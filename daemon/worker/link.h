@@ -13,7 +13,7 @@
 
 #include <stdatomic.h>
 
-#define MAX_IN_FLIGHT 64
+#define MAX_IN_FLIGHT 256
 
 /* While a GPU is at work an answer is sure to come, so both ends poll this much longer. */
 #define BUSY_POLL_FACTOR 20

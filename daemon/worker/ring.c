@@ -26,8 +26,16 @@ void ring_post(Ring *ring, Text record, uint64_t controls_before)
     memcpy(slot->record, record.data, record.size);
     slot->size = record.size;
     slot->controls_before = controls_before;
-    ring->link->posted = ++ring->posted;
-    link_wake(&ring->link->worker_sleeps, ring->bell);
+    ring->posted++;
+}
+
+void ring_publish(Ring *ring)
+{
+    if (ring->published != ring->posted) {
+        ring->published = ring->posted;
+        ring->link->posted = ring->posted;
+        link_wake(&ring->link->worker_sleeps, ring->bell);
+    }
 }
 
 uint64_t ring_count_outcomes(Ring *ring, bool before_sleep)

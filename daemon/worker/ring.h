@@ -11,6 +11,7 @@ typedef struct Ring {
     int bell;
     LinkLane *link;
     uint64_t posted;
+    uint64_t published;
     uint64_t collected;
 } Ring;
 
@@ -18,6 +19,9 @@ void ring_open(Ring *ring, uv_loop_t *loop, LinkLane *link, int bell);
 
 /* An empty record is one that went as a control message. */
 void ring_post(Ring *ring, Text record, uint64_t controls_before);
+
+/* Shows the worker the jobs that were posted. */
+void ring_publish(Ring *ring);
 
 /* More than MAX_IN_FLIGHT if the count is garbage. With `before_sleep`, a later outcome rings. */
 uint64_t ring_count_outcomes(Ring *ring, bool before_sleep);

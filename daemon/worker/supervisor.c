@@ -364,6 +364,7 @@ void supervisor_send(Supervisor *supervisor, Buffer *message, int descriptor)
     if (!channel_send(supervisor->control, message, descriptor)) {
         supervisor_kill_for(supervisor, "the daemon ran out of memory or descriptors");
     }
+    buffer_free(message);
     channel_flush(supervisor->control);
 }
 
@@ -378,6 +379,13 @@ void supervisor_post(Supervisor *supervisor, LaneIndex index, Text record)
         record.size = 0;
     }
     ring_post(&supervisor->rings[index], record, supervisor->controls_sent);
+}
+
+void supervisor_publish(Supervisor *supervisor)
+{
+    for (LaneIndex index = 0; index < LANE_COUNT; index++) {
+        ring_publish(&supervisor->rings[index]);
+    }
 }
 
 int supervisor_process(const Supervisor *supervisor)

@@ -38,6 +38,9 @@ void supervisor_send(Supervisor *supervisor, Buffer *message, int descriptor);
 /* At most MAX_IN_FLIGHT jobs of a lane may lack their outcome. */
 void supervisor_post(Supervisor *supervisor, LaneIndex index, Text record);
 
+/* The worker sees posted jobs only after this, and then all together. */
+void supervisor_publish(Supervisor *supervisor);
+
 /* Delivers the outcomes that are there, and says whether there were any. With `before_sleep`,
  * a later one will wake the loop. */
 bool supervisor_collect(Supervisor *supervisor, bool before_sleep);

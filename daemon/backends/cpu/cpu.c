@@ -12,8 +12,8 @@
 #include <sys/sysctl.h>
 #endif
 
-/* Below this, waking the other threads costs more than they save. */
-#define SHARED_WORK_NS 30000
+/* For a shorter part, waking another thread costs more than it saves. */
+#define SHORTEST_PART_NS 20000
 #define SHARED_COPY_SIZE MIB
 
 /* More parts than threads, so that an uneven grid or a busy core does not hold up the end. */
@@ -119,6 +119,18 @@ static void link_regions(const Work *work, const Step *step, Links links, const 
     }
 }
 
+static unsigned count_parts(const Team *team, const CpuPipeline *pipeline, uint64_t threads)
+{
+    uint64_t most = smaller(threads, (uint64_t)team_size(team) * PARTS_PER_THREAD);
+    double worthwhile = pipeline->thread_ns * (double)threads / SHORTEST_PART_NS;
+    if (pipeline->thread_ns == 0 || worthwhile >= (double)most) {
+        return (unsigned)most;
+    }
+    /* Whole rounds, so that no thread has a last part to itself. */
+    uint64_t parts = larger((uint64_t)worthwhile, 1);
+    return (unsigned)(parts < team_size(team) ? parts : parts - parts % team_size(team));
+}
+
 static bool dispatch(Team *team, const Work *work, const Step *step, const uint64_t *addresses,
                      Error *error)
 {
@@ -126,22 +138,15 @@ static bool dispatch(Team *team, const Work *work, const Step *step, const uint6
     Launch launch;
     launch_pack(&launch, pipeline->layout, work, step, addresses);
     link_regions(work, step, step_links(work, step, pipeline->layout.slot_count), addresses);
-    double threads = (double)volume_of(step->grid.threads);
-    double expected_ns = pipeline->thread_ns * threads;
-    bool is_brief = expected_ns > 0 && expected_ns < SHARED_WORK_NS;
+    uint64_t threads = volume_of(step->grid.threads);
     Task task = {
         .run_part = pipeline->entry,
         .context = &launch,
-        .parts = is_brief ? 1
-                          : (unsigned)smaller(volume_of(step->grid.threads),
-                                              (uint64_t)team_size(team) * PARTS_PER_THREAD),
+        .parts = count_parts(team, pipeline, threads),
         .fibers = pipeline->needs_fibers ? (unsigned)volume_of(step->grid.group_size) : 0,
     };
-    uint64_t start = monotonic_ns();
     bool done = team_run(team, &task, error);
-    /* Shared work is counted at two cores' worth: more would keep a brief kernel from ever looking
-     * brief, because of the time it takes to wake them. */
-    pipeline->thread_ns = (double)(monotonic_ns() - start + 1) * (task.parts > 1 ? 2 : 1) / threads;
+    pipeline->thread_ns = (double)(team_work_ns(team) + 1) / (double)threads;
     return done;
 }
 

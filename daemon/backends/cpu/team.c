@@ -24,6 +24,7 @@ struct Team {
     unsigned size;
     Member leader;
     atomic_uint next_part;
+    _Atomic uint64_t work_ns;
 
     pthread_mutex_t lock;
     pthread_cond_t task_posted;
@@ -62,9 +63,11 @@ static bool equip(Member *member, unsigned fibers)
 
 static void run_parts(Team *team, const Task *task, const Member *member)
 {
+    uint64_t start = monotonic_ns();
     for (unsigned part = team->next_part++; part < task->parts; part = team->next_part++) {
         task->run_part(task->context, part, task->parts, &member->scratch);
     }
+    team->work_ns += monotonic_ns() - start;
 }
 
 static void *help(void *context)
@@ -117,7 +120,13 @@ static void post(Team *team, const Task *task)
     team->task = task;
     team->tasks_posted++;
     pthread_mutex_unlock(&team->lock);
-    pthread_cond_broadcast(&team->task_posted);
+    if (task->parts >= team->size) {
+        pthread_cond_broadcast(&team->task_posted);
+        return;
+    }
+    for (unsigned woken = 1; woken < task->parts; woken++) {
+        pthread_cond_signal(&team->task_posted);
+    }
 }
 
 static void withdraw(Team *team)
@@ -146,6 +155,7 @@ bool team_run(Team *team, const Task *task, Error *error)
         return false;
     }
     team->next_part = 0;
+    team->work_ns = 0;
     if (task->parts > 1) {
         post(team, task);
     }
@@ -154,4 +164,9 @@ bool team_run(Team *team, const Task *task, Error *error)
         withdraw(team);
     }
     return true;
+}
+
+uint64_t team_work_ns(const Team *team)
+{
+    return team->work_ns;
 }

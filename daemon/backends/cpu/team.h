@@ -27,3 +27,6 @@ const CpuScratch *team_scratch(Team *team, unsigned fibers, Error *error);
 
 /* Returns when every part has run. A task of one part wakes nobody. */
 bool team_run(Team *team, const Task *task, Error *error);
+
+/* What the last task's parts took together, without the time to wake anybody. */
+uint64_t team_work_ns(const Team *team);
