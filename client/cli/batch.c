@@ -12,7 +12,8 @@ typedef struct Batch {
     Session *session;
     Path folder; /* of the file */
     Message file;
-    Message options; /* the fields that the command line gives */
+    Message options;          /* the fields that the command line gives */
+    const Object *expression; /* of the step that is being translated, or NULL */
 } Batch;
 
 typedef bool Translate(const Batch *batch, const Object *given, Buffer *out);
@@ -47,7 +48,8 @@ static bool translate_value(const Batch *batch, const Object *given, Buffer *out
 
 static bool translate_argument(const Batch *batch, const Object *given, Buffer *out)
 {
-    if (text_is_identifier(object_text(given)) || text_starts_with(object_text(given), "$")) {
+    if (given == batch->expression || text_is_identifier(object_text(given)) ||
+        text_starts_with(object_text(given), "$")) {
         encode_object(out, given);
         return true;
     }
@@ -96,16 +98,39 @@ static bool translate_field(const Batch *batch, const msgpack_object_kv *entry, 
     return !translate || translate_each(batch, &entry->val, translate, out);
 }
 
+/* As in the daemon, a kernel without any source is a built-in. */
+static bool is_map_step(const Batch *batch, const Object *step)
+{
+    bool has_source = false;
+    const Object *holders[] = {step, &batch->file.root, &batch->options.root};
+    for (size_t index = 0; index < COUNT_OF(holders); index++) {
+        has_source |= object_get(holders[index], "file") || object_get(holders[index], "library") ||
+                      object_get(holders[index], "source");
+    }
+    return text_is(object_text(object_get(step, "builtin")), "map") ||
+           (text_is(object_text(object_get(step, "kernel")), "map") && !has_source);
+}
+
+static const Object *find_expression(const Object *step)
+{
+    const Object *arguments = object_get(step, "args");
+    const Object *named = object_get(object_get(step, "named_args"), "expression");
+    named = named ? named : object_get(arguments, "expression");
+    return named ? named : object_at(arguments, 0);
+}
+
 static bool translate_step(const Batch *batch, const Object *given, Buffer *out)
 {
     if (!object_is(given, MSGPACK_OBJECT_MAP)) {
         return FAIL(&batch->session->error, ERROR_BAD_ARGUMENT, "a step is an object, not %s",
                     object_description(given));
     }
+    Batch of_step = *batch;
+    of_step.expression = is_map_step(batch, given) ? find_expression(given) : NULL;
     Container fields = encode_map(out);
     bool sound = true;
     for (size_t index = 0; sound && index < object_count(given); index++) {
-        sound = translate_field(batch, &given->via.map.ptr[index], &fields);
+        sound = translate_field(&of_step, &given->via.map.ptr[index], &fields);
     }
     return sound;
 }

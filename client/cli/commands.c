@@ -29,6 +29,23 @@ const Command commands[] = {
         .most_operands = SIZE_MAX,
     },
     {
+        .name = "map",
+        .run = command_map,
+        .usage = "EXPRESSION [NAME=VALUE]...",
+        .summary = "Compute an expression of arrays, element by element, in one kernel",
+        .details =
+            "It has Python's operators, and NumPy's meaning, broadcasting and types. The "
+            "functions\n"
+            "include abs, min, max, clip, where, pow, sqrt, exp, log, sin, cos, tanh, floor, "
+            "isnan\n"
+            "and casts such as float32. A VALUE is as for run. out=@ARRAY is written in place.\n",
+        .examples = "  metalctl map 'a * b + 1' a='[1,2,3]' b='[[10],[20]]'\n"
+                    "  metalctl map 'where(x > 0, x, slope * x)' x=x.npy slope=0.1 -o y.npy\n",
+        .options = JOB_OPTIONS | OPTION_BIT(OPTION_DEVICE),
+        .fewest_operands = 1,
+        .most_operands = SIZE_MAX,
+    },
+    {
         .name = "batch",
         .run = command_batch,
         .usage = "FILE.json",

@@ -67,6 +67,15 @@ static OptionName find_option(const char *word, const char **joined)
     return name;
 }
 
+/* Such as '-x', where `map` expects one. */
+static bool is_expression(const Options *options, const char *word)
+{
+    const Words *operands = &options->operands;
+    const char *joined;
+    return operands->count > 0 && strcmp(operands->items[operands->count - 1], "map") == 0 &&
+           word[1] != '-' && find_option(word, &joined) == OPTION_COUNT;
+}
+
 static void add_word(Words *words, const char *word)
 {
     words->items[words->count++] = word;
@@ -103,7 +112,8 @@ bool options_read(Options *options, int count, char **arguments, Error *error)
     }
     bool options_have_ended = false;
     for (int index = 0; index < count;) {
-        if (options_have_ended || !is_option(arguments[index])) {
+        if (options_have_ended || !is_option(arguments[index]) ||
+            is_expression(options, arguments[index])) {
             add_word(&options->operands, arguments[index++]);
         } else if (strcmp(arguments[index], "--") == 0) {
             options_have_ended = true;

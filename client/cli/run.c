@@ -1,4 +1,4 @@
-/* The commands `run`, `submit`, `wait` and `cancel`. */
+/* The commands `run`, `map`, `submit`, `wait` and `cancel`. */
 #include "client/cli/run.h"
 
 #include "client/cli/json.h"
@@ -8,13 +8,40 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define EXPRESSION_PREFIX "expression="
+
+/* The operand that is map's expression: the one of that name, or else the first. 0 for none. */
+static size_t find_expression(const Session *session)
+{
+    const Words *words = &session->operands;
+    if (strcmp(words->items[0], "map") != 0 || option_value(&session->options, OPTION_FILE)) {
+        return 0;
+    }
+    size_t index = words->count - 1;
+    while (index > 1 && !text_starts_with(text_of(words->items[index]), EXPRESSION_PREFIX)) {
+        index--;
+    }
+    return index;
+}
+
+static void add_expression(const char *word, Container *named)
+{
+    bool has_name = text_starts_with(text_of(word), EXPRESSION_PREFIX);
+    encode_string(map_entry(named, "expression"),
+                  word + (has_name ? strlen(EXPRESSION_PREFIX) : 0));
+}
+
 static bool add_values(Session *session, bool named, Buffer *out)
 {
     Container container = named ? encode_map(out) : encode_list(out);
+    size_t expression = find_expression(session);
+    if (named && expression > 0) {
+        add_expression(session->operands.items[expression], &container);
+    }
     for (size_t index = 1; index < session->operands.count; index++) {
         const char *value;
         Text name = split_name(session->operands.items[index], &value);
-        if (named != (name.size > 0)) {
+        if (named != (name.size > 0) || index == expression) {
             continue;
         }
         list_entry(&container);
@@ -112,6 +139,13 @@ bool run_job(Session *session, const char *method, bool (*write_request)(Session
 bool command_run(Session *session)
 {
     return run_job(session, "run", write_run);
+}
+
+/* It is `run map`: the command's own name is the kernel's. */
+bool command_map(Session *session)
+{
+    session->operands = session->options.operands;
+    return command_run(session);
 }
 
 bool command_submit(Session *session)

@@ -48,6 +48,7 @@ bool session_add_count(Session *session, OptionName option, const char *name, Co
 /* The commands. Each prints its result, or returns false with the session's error set. */
 bool command_run(Session *session);
 bool command_batch(Session *session);
+bool command_map(Session *session);
 bool command_submit(Session *session);
 bool command_wait(Session *session);
 bool command_cancel(Session *session);

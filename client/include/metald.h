@@ -230,6 +230,8 @@ metald_status metald_bind_slice(metald_job *job, const char *parameter, metald_a
 /* A number of whichever type the parameter has, or a [[threadgroup(n)]] parameter's length. */
 metald_status metald_bind_int(metald_job *job, const char *parameter, int64_t value);
 metald_status metald_bind_float(metald_job *job, const char *parameter, double value);
+/* The parameter "expression" of the built-in "map". It is copied. */
+metald_status metald_bind_text(metald_job *job, const char *parameter, const char *text);
 /* Any value of the protocol, such as a map for a struct, as MessagePack. It is copied. */
 metald_status metald_bind_packed(metald_job *job, const char *parameter, const void *value,
                                  size_t size);

@@ -168,6 +168,16 @@ metald_status metald_bind_float(metald_job *job, const char *parameter, double v
     return bind_number(job, parameter, (Number){.class = CLASS_FLOAT, .real = value});
 }
 
+metald_status metald_bind_text(metald_job *job, const char *parameter, const char *text)
+{
+    if (!job || !text) {
+        return job ? job_note_null(job, "text") : report_null("job");
+    }
+    Argument argument = {0};
+    encode_string(&argument.packed, text);
+    return job_add_argument(job, parameter, argument);
+}
+
 metald_status metald_bind_packed(metald_job *job, const char *parameter, const void *value,
                                  size_t size)
 {

@@ -27,6 +27,16 @@ static void note_argument(Plan *plan, const char *name, const Value *value, cons
     buffer_append_text(out, shape->rank > 0 ? shape_text(shape).text : "");
 }
 
+void plan_note_text(Plan *plan, const char *name, Text text)
+{
+    Buffer *out = &plan->arguments;
+    if (out->size <= LONGEST_NOTE) {
+        buffer_printf(out, "%s%s: '", out->size > 0 ? ", " : "", name);
+        text_append_printable(out, (Text){text.data, smaller(text.size, LONGEST_NOTE)}, false);
+        buffer_append_text(out, "'");
+    }
+}
+
 /* MessagePack cannot hold more in one value, and the reply is a copy in the daemon's memory. */
 static bool check_reply_size(const Plan *plan, const char *name, const Layout *layout, Error *error)
 {

@@ -58,6 +58,9 @@ typedef struct Placement {
 bool plan_place(Plan *plan, const Value *value, const Layout *layout, Placement placement,
                 Binding *binding, Error *error);
 
+/* Adds an argument that needs no memory to those in the history. */
+void plan_note_text(Plan *plan, const char *name, Text text);
+
 /* Adds a step that copies an array into the reply. */
 bool plan_send_back(Plan *plan, const char *name, const Value *array, Error *error);
 

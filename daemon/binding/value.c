@@ -237,11 +237,14 @@ bool value_read(Value *value, const Object *object, const Owner *owner, Error *e
 static bool read_argument(const Values *values, Value *value, const Object *object,
                           const Owner *owner, Error *error)
 {
-    if (!values->takes_references || !object_is(object, MSGPACK_OBJECT_STR)) {
+    bool is_expression = object == values->expression;
+    if (!(values->takes_references || is_expression) || !object_is(object, MSGPACK_OBJECT_STR)) {
         return value_read(value, object, owner, error);
     }
     value->object = object;
-    value->kind = text_is(object_text(object), ROUND_WORD) ? VALUE_ROUND : VALUE_REFERENCE;
+    value->kind = is_expression                              ? VALUE_TEXT
+                  : text_is(object_text(object), ROUND_WORD) ? VALUE_ROUND
+                                                             : VALUE_REFERENCE;
     return true;
 }
 

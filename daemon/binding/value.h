@@ -9,6 +9,7 @@ typedef enum ValueKind {
     VALUE_DATA,    /* a typed array, or raw bytes */
     VALUE_ZEROS,
     VALUE_ARRAY, /* shared or resident */
+    VALUE_TEXT,  /* a built-in's expression */
     /* Only in a command list: */
     VALUE_REFERENCE, /* the name of one of its arrays, until the list puts that in its place */
     VALUE_UNSIZED,   /* such an array, which gets its size as an output that was left out does */
@@ -44,6 +45,7 @@ typedef struct Values {
     Value *items; /* the holder frees it */
     size_t count;
     bool takes_references;
+    const Object *expression; /* the argument that is one, if it is text; may be NULL */
 } Values;
 
 /* Keeps `value->name`. An array is found now, and gets its type and shape from value_settle. */

@@ -2,8 +2,12 @@
 
 #include "daemon/jobs/device.h"
 #include "daemon/support/embedded.h"
+#include "daemon/support/memory.h"
 
-const Builtin *const builtins[] = {&builtin_add, &builtin_sum, NULL};
+const Builtin *const builtins[] = {
+    &builtin_add,   &builtin_sub, &builtin_mul, &builtin_div,
+    &builtin_saxpy, &builtin_map, &builtin_sum, NULL,
+};
 
 const Builtin *builtin_find(Text name, Error *error)
 {
@@ -37,30 +41,57 @@ Source *builtin_source(const Builtin *builtin)
     return sources[index];
 }
 
-/* A value without a name takes the first parameter that has none yet. */
-static bool match_value(Planner *planner, const Value *value, Error *error)
+static bool match_by_position(Planner *planner, const Value *value, Error *error)
 {
     const char *const *names = planner->builtin->parameters;
     for (size_t index = 0; index < MAX_BUILTIN_PARAMETERS && names[index]; index++) {
-        if (value->name.size > 0 ? !text_is(value->name, names[index])
-                                 : planner->arguments[index] != NULL) {
-            continue;
+        if (!planner->arguments[index]) {
+            planner->arguments[index] = value;
+            return true;
         }
-        if (planner->arguments[index]) {
-            return FAIL(error, ERROR_BAD_ARGUMENT, "'%s' is given twice", names[index]);
-        }
-        planner->arguments[index] = value;
-        return true;
     }
+    return FAIL(error, ERROR_BAD_ARGUMENT, "there are too many arguments%s",
+                planner->builtin->takes_expression ? " without a name" : "");
+}
+
+static bool add_name(Planner *planner, const Value *value, Error *error)
+{
+    if (!planner->builtin->takes_expression) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "there is no parameter '%.*s'",
+                    TEXT_ARGS(value->name));
+    }
+    if (planner->name_count == MAX_BUILTIN_ARGUMENTS) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "an expression has at most %d names",
+                    MAX_BUILTIN_ARGUMENTS - 2);
+    }
+    planner->names[planner->name_count] = plan_keep(planner->plan, copy_text(value->name));
+    planner->arguments[planner->name_count++] = value;
+    return true;
+}
+
+/* A value without a name takes the first parameter that has none yet. */
+static bool match_value(Planner *planner, const Value *value, Error *error)
+{
     if (value->name.size == 0) {
-        return FAIL(error, ERROR_BAD_ARGUMENT, "there are too many arguments");
+        return match_by_position(planner, value, error);
     }
-    return FAIL(error, ERROR_BAD_ARGUMENT, "there is no parameter '%.*s'", TEXT_ARGS(value->name));
+    size_t index = planner_find_parameter(planner, value->name);
+    if (index == SIZE_MAX) {
+        return add_name(planner, value, error);
+    }
+    if (planner->arguments[index]) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "'%s' is given twice", planner->names[index]);
+    }
+    planner->arguments[index] = value;
+    return true;
 }
 
 bool builtin_plan(const Builtin *builtin, Plan *plan, const Values *values, Error *error)
 {
     Planner planner = {.builtin = builtin, .plan = plan, .device = &plan->job->device->info};
+    for (size_t index = 0; index < MAX_BUILTIN_PARAMETERS && builtin->parameters[index]; index++) {
+        planner.names[planner.name_count++] = builtin->parameters[index];
+    }
     for (int by_name = 1; by_name >= 0; by_name--) {
         for (size_t index = 0; index < values->count; index++) {
             if ((values->items[index].name.size > 0) == by_name &&

@@ -6,6 +6,9 @@
 
 #define MAX_BUILTIN_PARAMETERS 4
 
+/* Its parameters, and the names in its expression. */
+#define MAX_BUILTIN_ARGUMENTS 26
+
 typedef struct Planner Planner;
 
 typedef struct Builtin {
@@ -16,6 +19,8 @@ typedef struct Builtin {
     const char *parameters[MAX_BUILTIN_PARAMETERS]; /* in the order of their positions */
     size_t required;                                /* the first so many */
     bool (*plan)(Planner *planner, Error *error);
+    const char *expression; /* of one that is `map` with a fixed one */
+    bool takes_expression;  /* as its first parameter, and values for whatever names that has */
 } Builtin;
 
 /* Ends with NULL. */

@@ -1,35 +1,45 @@
 #include "daemon/builtins/planner.h"
 
 #include "daemon/jobs/device.h"
+#include "daemon/msl/runtime/abi.h"
 
 #define MOST_THREADS_IN_A_STEP ((uint64_t)1 << 31)
+
+size_t planner_find_parameter(const Planner *planner, Text name)
+{
+    for (size_t index = 0; index < planner->name_count; index++) {
+        if (text_is(name, planner->names[index])) {
+            return index;
+        }
+    }
+    return SIZE_MAX;
+}
 
 bool planner_operand(const Planner *planner, size_t parameter, Operand *operand, Error *error)
 {
     const Value *value = planner->arguments[parameter];
     if (value->kind == VALUE_UNSIZED) {
         return FAIL(error, ERROR_BAD_ARGUMENT, "'%s': no step has written that array yet",
-                    planner->builtin->parameters[parameter]);
+                    planner->names[parameter]);
     }
-    Dtype dtype = value_natural_dtype(value);
+    Dtype dtype = value->kind == VALUE_ROUND ? DTYPE_INT32 : value_natural_dtype(value);
     *operand =
         (Operand){parameter, dtype == DTYPE_FLOAT64 ? DTYPE_FLOAT32 : dtype, value->shape, {0}};
     return !value->as_raw ||
            FAIL(error, ERROR_BAD_ARGUMENT, "'%s': a built-in takes numbers, not raw bytes",
-                planner->builtin->parameters[parameter]);
+                planner->names[parameter]);
 }
 
-static bool place(Planner *planner, Operand *operand, const Value *value, uint32_t flags,
-                  const Store *store, Error *error)
+static bool place(Planner *planner, Operand *operand, const Value *value, Placement placement,
+                  Error *error)
 {
-    const char *name = planner->builtin->parameters[operand->parameter];
+    placement.name = planner->names[operand->parameter];
     Layout layout;
     if (!layout_measure(value, type_of_dtype(operand->dtype), &layout, error)) {
-        error_prefix(error, "'%s': ", name);
+        error_prefix(error, "'%s': ", placement.name);
         return false;
     }
-    return plan_place(planner->plan, value, &layout, (Placement){name, flags, .store = store},
-                      &operand->binding, error);
+    return plan_place(planner->plan, value, &layout, placement, &operand->binding, error);
 }
 
 static uint32_t streaming(const Planner *planner, bool streamed)
@@ -40,20 +50,34 @@ static uint32_t streaming(const Planner *planner, bool streamed)
 bool planner_input(Planner *planner, Operand *operand, bool streamed, Error *error)
 {
     const Value *value = planner->arguments[operand->parameter];
-    return place(planner, operand, value, REGION_READ | streaming(planner, streamed), value->store,
+    uint32_t flags = REGION_READ | streaming(planner, streamed);
+    return place(planner, operand, value, (Placement){.flags = flags, .store = value->store},
                  error);
+}
+
+bool planner_input_by_value(Planner *planner, Operand *operand, Error *error)
+{
+    return place(planner, operand, planner->arguments[operand->parameter],
+                 (Placement){.flags = REGION_READ, .by_value = true}, error);
+}
+
+bool planner_check_size(const Operand *out, Error *error)
+{
+    uint64_t size;
+    return shape_bytes(&out->shape, dtype_size(out->dtype), &size) ||
+           FAIL(error, ERROR_BAD_ARGUMENT, "the result would have the shape %s, which is too large",
+                shape_text(&out->shape).text);
 }
 
 /* Threads would read what others have already overwritten, or not, as it happens. */
 static bool check_overlap(const Planner *planner, const Value *out, Error *error)
 {
-    for (size_t index = 0; out && out->array && index < MAX_BUILTIN_PARAMETERS; index++) {
+    for (size_t index = 0; out && out->array && index < planner->name_count; index++) {
         const Value *other = planner->arguments[index];
         if (other && other->array == out->array && ranges_overlap(other->part, out->part) &&
             (other->part.begin != out->part.begin || other->part.end != out->part.end)) {
             return FAIL(error, ERROR_BAD_ARGUMENT,
-                        "'out' overlaps '%s' without being the same slice",
-                        planner->builtin->parameters[index]);
+                        "'out' overlaps '%s' without being the same slice", planner->names[index]);
         }
     }
     return true;
@@ -77,9 +101,10 @@ bool planner_output(Planner *planner, Operand *operand, bool streamed, Error *er
     bool is_in_place = given && (given->array || given->into);
     const Store *store = given ? given->store : NULL;
     store = store || (given && given->array) ? store : plan_find_store(planner->plan, "out", true);
+    uint32_t flags = REGION_WRITTEN | streaming(planner, streamed);
     return check_overlap(planner, given, error) &&
            place(planner, operand, is_in_place ? given : &made,
-                 REGION_WRITTEN | streaming(planner, streamed), store, error);
+                 (Placement){.flags = flags, .store = store}, error);
 }
 
 bool planner_temporary(Planner *planner, uint64_t size, Binding *binding, Error *error)
@@ -113,26 +138,46 @@ bool planner_table(Planner *planner, const void *data, size_t size, Binding *bin
     return true;
 }
 
+bool planner_struct(Planner *planner, const void *data, size_t size, Binding *binding, Error *error)
+{
+    if (size > LAUNCH_VALUE_SIZE) {
+        return planner_table(planner, data, size, binding, error);
+    }
+    *binding = planner_value(planner, data, size);
+    return true;
+}
+
+const Pipeline *planner_pipeline(Planner *planner, const char *kernel, const char *defines)
+{
+    PipelineSpec spec = {.source = builtin_source(planner->builtin),
+                         .kernel = text_of(kernel),
+                         .defines = text_of(defines),
+                         .is_builtin = true};
+    return job_need_pipeline(planner->plan->job, spec);
+}
+
+void planner_step(Planner *planner, const Pipeline *pipeline, Grid grid, const Binding *bindings,
+                  size_t count)
+{
+    Plan *plan = planner->plan;
+    job_add_dispatch(plan->job, pipeline, grid, bindings, count);
+    if (plan->grid.group_size[0] == 0) {
+        plan->grid = grid;
+    }
+}
+
 void planner_dispatch(Planner *planner, const Dispatch *dispatch)
 {
     if (dispatch->threads == 0) {
         return;
     }
-    Plan *plan = planner->plan;
-    PipelineSpec spec = {.source = builtin_source(planner->builtin),
-                         .kernel = text_of(dispatch->kernel),
-                         .defines = text_of(dispatch->defines),
-                         .is_builtin = true};
-    const Pipeline *pipeline = job_need_pipeline(plan->job, spec);
+    const Pipeline *pipeline = planner_pipeline(planner, dispatch->kernel, dispatch->defines);
     Binding bindings[MAX_BUILTIN_BINDINGS + 1];
     memcpy(bindings, dispatch->bindings, sizeof dispatch->bindings);
     for (uint64_t first = 0; first < dispatch->threads; first += MOST_THREADS_IN_A_STEP) {
         Grid grid = {{(uint32_t)smaller(dispatch->threads - first, MOST_THREADS_IN_A_STEP), 1, 1},
                      {dispatch->group_size, 1, 1}};
         bindings[dispatch->binding_count] = planner_value(planner, &first, sizeof first);
-        job_add_dispatch(plan->job, pipeline, grid, bindings, dispatch->binding_count + 1);
-        if (plan->grid.group_size[0] == 0) {
-            plan->grid = grid;
-        }
+        planner_step(planner, pipeline, grid, bindings, dispatch->binding_count + 1);
     }
 }

@@ -8,10 +8,17 @@ struct Planner {
     const Builtin *builtin;
     Plan *plan;
     const DeviceInfo *device;
-    const Value *arguments[MAX_BUILTIN_PARAMETERS]; /* NULL where none was given */
+    const Value *arguments[MAX_BUILTIN_ARGUMENTS]; /* NULL where none was given */
+    const char *names[MAX_BUILTIN_ARGUMENTS];      /* they last as long as the plan */
+    size_t name_count;
 };
 
 extern const Builtin builtin_add;
+extern const Builtin builtin_sub;
+extern const Builtin builtin_mul;
+extern const Builtin builtin_div;
+extern const Builtin builtin_saxpy;
+extern const Builtin builtin_map;
 extern const Builtin builtin_sum;
 
 typedef struct Operand {
@@ -21,12 +28,21 @@ typedef struct Operand {
     Binding binding; /* set by planner_input or planner_output */
 } Operand;
 
+/* SIZE_MAX if there is none. */
+size_t planner_find_parameter(const Planner *planner, Text name);
+
 /* The type and shape of an array argument. */
 bool planner_operand(const Planner *planner, size_t parameter, Operand *operand, Error *error);
 
 /* `streamed` says that the kernels touch each byte once, in order. An output is written whole. */
 bool planner_input(Planner *planner, Operand *operand, bool streamed, Error *error);
 bool planner_output(Planner *planner, Operand *operand, bool streamed, Error *error);
+
+/* For a single number that came in the request, or $step, and a `constant T &` parameter. */
+bool planner_input_by_value(Planner *planner, Operand *operand, Error *error);
+
+/* For a result that may be larger than the inputs, before anything counts its elements. */
+bool planner_check_size(const Operand *out, Error *error);
 
 bool planner_temporary(Planner *planner, uint64_t size, Binding *binding, Error *error);
 
@@ -35,6 +51,15 @@ Binding planner_value(Planner *planner, const void *data, size_t size);
 
 /* For a `constant T *` parameter. */
 bool planner_table(Planner *planner, const void *data, size_t size, Binding *binding, Error *error);
+
+/* For a `constant T &` parameter that may be too large to pass by value. */
+bool planner_struct(Planner *planner, const void *data, size_t size, Binding *binding,
+                    Error *error);
+
+/* A kernel of the built-in's file, which the job holds, and one step that runs it. */
+const Pipeline *planner_pipeline(Planner *planner, const char *kernel, const char *defines);
+void planner_step(Planner *planner, const Pipeline *pipeline, Grid grid, const Binding *bindings,
+                  size_t count);
 
 #define MAX_BUILTIN_BINDINGS 6
 

@@ -36,14 +36,29 @@ static bool read_kernel(Invocation *invocation, const Scope *scope, const Object
            (invocation->build.source || read_builtin(invocation, fields, error));
 }
 
+/* NULL unless it is a built-in that takes one. */
+static const Object *find_expression(const Builtin *builtin, const Object *fields)
+{
+    if (!builtin || !builtin->takes_expression) {
+        return NULL;
+    }
+    const Object *arguments = object_get(fields, "args");
+    const Object *named = object_get(object_get(fields, "named_args"), builtin->parameters[0]);
+    named = named ? named : object_get(arguments, builtin->parameters[0]);
+    return named ? named : object_at(arguments, 0);
+}
+
 bool invocation_read(Invocation *invocation, const Scope *scope, const Object *fields,
                      const BuildOptions *list, Error *error)
 {
+    if (!read_kernel(invocation, scope, fields, list, error)) {
+        return false;
+    }
     Values *values = &invocation->values;
     values->takes_references = list != NULL;
+    values->expression = find_expression(invocation->builtin, fields);
     return values_read(values, object_get(fields, "args"), scope->owner, error) &&
            values_read(values, object_get(fields, "named_args"), scope->owner, error) &&
-           read_kernel(invocation, scope, fields, list, error) &&
            grid_request_read(&invocation->grid, fields, error);
 }
 

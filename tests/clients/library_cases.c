@@ -15,6 +15,21 @@ static metald_job *new_sum(metald_client *client, int64_t left, int64_t right, i
     return job;
 }
 
+static void an_expression(metald_client *client)
+{
+    const int8_t values[] = {1, 2, 3};
+    int8_t results[3] = {0};
+    metald_job *job = metald_builtin(client, "map");
+    metald_bind_text(job, "expression", "a * scale + 1");
+    metald_bind_input(job, "a", METALD_INT8, METALD_SHAPE(3), values);
+    metald_bind_int(job, "scale", 10);
+    metald_bind_output(job, "out", METALD_INT8, METALD_SHAPE(3), results);
+    CHECK(metald_run(job) == METALD_OK);
+    CHECK(results[0] == 11 && results[2] == 31);
+    CHECK_FAILS(metald_bind_text(job, "expression", NULL), METALD_BAD_REQUEST, "text");
+    metald_job_free(job);
+}
+
 static void event_loop(metald_client *client)
 {
     enum {
@@ -218,6 +233,7 @@ int main(int count, char **arguments)
         CASE(a_job_runs_again),
         CASE(resident_arrays),
         CASE(structs_as_maps),
+        CASE(an_expression),
         CASE(one_check_covers_the_calls_before_it),
         CASE(outputs_keep_their_type),
         CASE(a_freed_job_writes_nothing),

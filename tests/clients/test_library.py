@@ -21,6 +21,7 @@ def test_on_each_device(shared_daemon, device, name):
     [
         "large_jobs_in_flight",
         "structs_as_maps",
+        "an_expression",
         "one_check_covers_the_calls_before_it",
         "outputs_keep_their_type",
         "a_freed_job_writes_nothing",

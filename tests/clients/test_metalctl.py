@@ -182,7 +182,7 @@ def test_status_and_history(daemon):
     assert (newest[0], newest[7], oldest[3:8]) == (
         "2",
         "failed",
-        ["metalctl", "add", "cpu", "2", "done"],
+        ["metalctl", "add", "cpu", "1", "done"],
     )
     assert "no built-in 'nothing'" in daemon.metalctl("history", 2).stdout
     assert "no job 3" in daemon.metalctl("history", 3, status=2).stderr

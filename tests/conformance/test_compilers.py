@@ -44,9 +44,9 @@ def test_nvrtc_compiles_every_kernel_to_the_same_signature(nvrtc, shared_daemon,
 @pytest.mark.parametrize("element", ["bool", "char", "half", "bfloat", "ulong"])
 def test_nvrtc_compiles_the_built_ins(nvrtc, element):
     total = "float" if element in ("half", "bfloat") else "long"
-    macros = [f"{name}_TYPE={element}" for name in ("A", "B", "IN", "OUT")]
-    macros += [f"TOTAL_TYPE={total}", "CHUNK_WIDTH=2", "AXIS_COUNT=3", "A_STEP=1", "B_STEP=0"]
-    for path in (ROOT / "kernels").glob("*.metal"):
+    macros = [f"{name}_TYPE={element}" for name in ("IN", "OUT")]
+    macros += [f"TOTAL_TYPE={total}", "CHUNK_WIDTH=2"]
+    for path in [ROOT / "kernels" / "sum.metal", *(ROOT / "kernels").glob("copy_*.metal")]:
         assert nvrtc.json("compile", path, *(f"-D{macro}" for macro in macros))["kernels"]
 
 
@@ -141,7 +141,7 @@ def test_bad_declarations(compiler, text, part):
 def test_an_unknown_kernel_lists_those_there_are(compiler):
     with refused("unknown_kernel", "'third'", "first, second"):
         compiler.run("third", source="kernel void first() {}\nkernel void second() {}")
-    with refused("unknown_kernel", "'ad'", "add, sum"):
+    with refused("unknown_kernel", "'ad'", "add, sub"):
         compiler.run("ad")
 
 
@@ -149,3 +149,21 @@ def test_an_unknown_kernel_lists_those_there_are(compiler):
 def test_a_declaration_without_a_name_is_a_compile_error(compiler, text):
     with refused("compile_error", "source:1"):
         compiler.call("compile", source=text + " kernel void k() {}")
+
+
+def typed_zeros(dtype, *shape):
+    return {"kind": "zeros", "dtype": dtype, "shape": shape}
+
+
+def check_that_nvrtc_compiles(nvrtc, kernel, arguments):
+    """A job reaches the driver, which only pretends, once all its kernels have compiled."""
+    with nvrtc.connect() as client, refused("system_error", "only pretends"):
+        client.run(kernel, arguments)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float16", "bfloat16", "float32"])
+def test_nvrtc_compiles_expressions(nvrtc, dtype):
+    expression = "where(a < b, a // b + a % b + a ** b, sign(abs(a) * n)) + (log1p(a) > expm1(b))"
+    expression += "" if "float" in dtype else " + (~a << b) + (a >> b)"
+    values = {"a": typed_zeros(dtype, 5, 32), "b": typed_zeros(dtype, 5, 1), "n": 2}
+    check_that_nvrtc_compiles(nvrtc, "map", {"expression": expression} | values)
