@@ -118,6 +118,19 @@ bool planner_temporary(Planner *planner, uint64_t size, Binding *binding, Error 
     return array != NULL;
 }
 
+bool planner_keep_apart(Planner *planner, Operand *input, const Operand *out, Error *error)
+{
+    Binding original = input->binding;
+    if (!bindings_overlap(&original, &out->binding)) {
+        return true;
+    }
+    if (!planner_temporary(planner, original.size, &input->binding, error)) {
+        return false;
+    }
+    job_add_copy(planner->plan->job, original, input->binding);
+    return true;
+}
+
 Binding planner_value(Planner *planner, const void *data, size_t size)
 {
     Binding binding = job_add_value(planner->plan->job, size);

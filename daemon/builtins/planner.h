@@ -19,6 +19,7 @@ extern const Builtin builtin_mul;
 extern const Builtin builtin_div;
 extern const Builtin builtin_saxpy;
 extern const Builtin builtin_map;
+extern const Builtin builtin_transpose;
 extern const Builtin builtin_sum;
 
 typedef struct Operand {
@@ -43,6 +44,10 @@ bool planner_input_by_value(Planner *planner, Operand *operand, Error *error);
 
 /* For a result that may be larger than the inputs, before anything counts its elements. */
 bool planner_check_size(const Operand *out, Error *error);
+
+/* For kernels whose threads read what others write: if `out` is the input, once both are
+ * placed, this adds a step that copies it, and binds the copy instead. */
+bool planner_keep_apart(Planner *planner, Operand *input, const Operand *out, Error *error);
 
 bool planner_temporary(Planner *planner, uint64_t size, Binding *binding, Error *error);
 

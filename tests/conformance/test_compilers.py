@@ -167,3 +167,11 @@ def test_nvrtc_compiles_expressions(nvrtc, dtype):
     expression += "" if "float" in dtype else " + (~a << b) + (a >> b)"
     values = {"a": typed_zeros(dtype, 5, 32), "b": typed_zeros(dtype, 5, 1), "n": 2}
     check_that_nvrtc_compiles(nvrtc, "map", {"expression": expression} | values)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape", "axes"),
+    [("int8", (99, 99), (1, 0)), ("float32", (99, 99, 4), (1, 0, 2)), ("int64", (2, 3), (1, 0))],
+)
+def test_nvrtc_compiles_transpose(nvrtc, dtype, shape, axes):
+    check_that_nvrtc_compiles(nvrtc, "transpose", [typed_zeros(dtype, *shape), axes])
