@@ -95,6 +95,13 @@ typedef enum StepKind {
     STEP_FILL      /* zeros into the one binding, which is a whole region */
 } StepKind;
 
+/* What a dispatch computes, where a library may do that faster. A back end that has no such
+ * library, or one that declines, runs the kernel as for any other dispatch. */
+typedef enum LibraryCall {
+    CALL_NONE,
+    CALL_MATMUL /* see product.h */
+} LibraryCall;
+
 /* Each step sees all that the steps before it wrote. None is empty. */
 typedef struct Step {
     StepKind kind;
@@ -102,6 +109,7 @@ typedef struct Step {
     uint32_t binding_count;
     Handle pipeline;
     Grid grid;
+    LibraryCall call;
 } Step;
 
 /* The steps from `first` up to `end` run `count` times. */

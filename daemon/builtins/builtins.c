@@ -5,8 +5,8 @@
 #include "daemon/support/memory.h"
 
 const Builtin *const builtins[] = {
-    &builtin_add, &builtin_sub,       &builtin_mul, &builtin_div, &builtin_saxpy,
-    &builtin_map, &builtin_transpose, &builtin_sum, NULL,
+    &builtin_add, &builtin_sub,       &builtin_mul,    &builtin_div, &builtin_saxpy,
+    &builtin_map, &builtin_transpose, &builtin_matmul, &builtin_sum, NULL,
 };
 
 const Builtin *builtin_find(Text name, Error *error)

@@ -20,6 +20,7 @@ extern const Builtin builtin_div;
 extern const Builtin builtin_saxpy;
 extern const Builtin builtin_map;
 extern const Builtin builtin_transpose;
+extern const Builtin builtin_matmul;
 extern const Builtin builtin_sum;
 
 typedef struct Operand {

@@ -14,6 +14,7 @@
 
 typedef enum KeyKind {
     KEY_TEXT,
+    KEY_SWITCH,
     KEY_COUNT,
     KEY_SIZE,
     KEY_SECONDS,
@@ -48,6 +49,7 @@ static const Key keys[] = {
     {"cpu_threads", KEY_COUNT, offsetof(Config, backend.cpu_threads), 0, 4096},
     {"compiler", KEY_TEXT, offsetof(Config, backend.compiler), 0, 0},
     {"nvrtc", KEY_TEXT, offsetof(Config, backend.nvrtc), 0, 0},
+    {"blas", KEY_SWITCH, offsetof(Config, uses_blas), 0, 0},
 };
 
 typedef struct Reading {
@@ -92,6 +94,13 @@ static bool parse_seconds(const Key *key, const char *value, double *seconds, Er
                 key->name, allows_never ? ", or 0 for never" : "", value);
 }
 
+static bool parse_switch(const Key *key, const char *value, bool *is_on, Error *error)
+{
+    *is_on = strcmp(value, "on") == 0;
+    return *is_on || strcmp(value, "off") == 0 ||
+           FAIL(error, ERROR_BAD_ARGUMENT, "'%s' is on or off, not '%s'", key->name, value);
+}
+
 static bool set_key(Config *config, const char *name, const char *value, Error *error)
 {
     for (const Key *key = keys; key < keys + COUNT_OF(keys); key++) {
@@ -101,6 +110,9 @@ static bool set_key(Config *config, const char *name, const char *value, Error *
         }
         if (key->kind == KEY_TEXT) {
             return path_format(field, "%s", value);
+        }
+        if (key->kind == KEY_SWITCH) {
+            return parse_switch(key, value, field, error);
         }
         bool is_time = key->kind == KEY_SECONDS || key->kind == KEY_SECONDS_OR_NEVER;
         return is_time ? parse_seconds(key, value, field, error)
@@ -158,6 +170,7 @@ static void set_defaults(Config *config, const Paths *paths)
         .keep_results = 24 * 3600,
         .kernel_folder = {"kernels"},
         .poll_microseconds = available_cores() >= FEWEST_CORES_FOR_POLLING ? 100 : 0,
+        .uses_blas = true,
         .backend = {.cache_folder = paths->cache_folder,
                     .compiler = {"c++"},
                     .cache_size = 512 * MIB,

@@ -18,6 +18,7 @@ typedef struct Config {
     double keep_results;
     Path kernel_folder;
     uint64_t poll_microseconds;
+    bool uses_blas;
     BackendSettings backend;
 } Config;
 

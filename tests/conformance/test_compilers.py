@@ -175,3 +175,9 @@ def test_nvrtc_compiles_expressions(nvrtc, dtype):
 )
 def test_nvrtc_compiles_transpose(nvrtc, dtype, shape, axes):
     check_that_nvrtc_compiles(nvrtc, "transpose", [typed_zeros(dtype, *shape), axes])
+
+
+@pytest.mark.parametrize(("dtype", "columns"), [("bool", 9), ("bfloat16", 9), ("int64", 1)])
+def test_nvrtc_compiles_matmul(nvrtc, dtype, columns):
+    operands = [typed_zeros(dtype, 9, 9), typed_zeros(dtype, 9, columns)]
+    check_that_nvrtc_compiles(nvrtc, "matmul", operands)

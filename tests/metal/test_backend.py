@@ -268,3 +268,22 @@ def test_selftest_compares_every_selector_and_reports_failures(mac):
         if not check["passed"]
     ]
     assert failed == ["safe math"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "config", "dtype", "products"),
+    [
+        ("", "", "float32", 3),
+        ("", "", "float16", 0),
+        ("no-mps", "", "float32", 0),
+        ("", "blas = off", "float32", 0),
+    ],
+)
+def test_matmul_uses_performance_shaders_where_it_can(mac, fault, config, dtype, products):
+    daemon = mac("trace", fault, config=config)
+    a, b = (random((2, 3, 9, 9), np.int8) // 32).astype(dtype)
+    with daemon.connect() as client:
+        assert_same(client.run("matmul", [a, b])["out"], a @ b)
+    last = trace(daemon)[-1]
+    assert (last["products"], last["groups"]) == (products, 0 if products else 1)
+    assert "MPS" not in (daemon.home / "standin-objects").read_text()

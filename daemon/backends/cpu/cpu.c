@@ -1,5 +1,6 @@
 #include "daemon/backends/cpu/cpu.h"
 
+#include "daemon/backends/cpu/blas.h"
 #include "daemon/backends/cpu/pipeline.h"
 #include "daemon/support/memory.h"
 #include "daemon/support/threads.h"
@@ -134,6 +135,9 @@ static unsigned count_parts(const Team *team, const CpuPipeline *pipeline, uint6
 static bool dispatch(Team *team, const Work *work, const Step *step, const uint64_t *addresses,
                      Error *error)
 {
+    if (step->call == CALL_MATMUL && blas_multiply(work, step, addresses, team_size(team))) {
+        return true;
+    }
     CpuPipeline *pipeline = step->pipeline.object;
     Launch launch;
     launch_pack(&launch, pipeline->layout, work, step, addresses);

@@ -2,6 +2,7 @@
  * again and again, which costs the host and the GPU much less than a launch for each step. */
 #include "daemon/backends/cuda/device.h"
 
+#include "daemon/backends/cuda/cublas.h"
 #include "daemon/support/memory.h"
 
 /* Each step of a graph costs about ten launches to prepare. */
@@ -78,6 +79,9 @@ static void link_regions(const Submission *submission, const Binding *bindings, 
 /* `round_number` is the address of a RoundNumber, or 0 to pass the number itself. */
 static void dispatch(const Submission *submission, const Step *step, CudaAddress round_number)
 {
+    if (step->call == CALL_MATMUL && cublas_multiply(submission, step)) {
+        return;
+    }
     const CudaPipeline *pipeline = step->pipeline.object;
     const Binding *bindings = &submission->work->bindings[step->first_binding];
     Launch launch;
@@ -194,6 +198,7 @@ static void submit_rounds_as_graph(Submission *submission)
 void cuda_submit_steps(Submission *submission)
 {
     Work *work = submission->work;
+    cublas_prepare(submission);
     while (!work->error.code && work->next_step < work->rounds.first) {
         submit_step(submission, work_next_step(work), 0);
     }

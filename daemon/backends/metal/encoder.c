@@ -1,5 +1,6 @@
 #include "daemon/backends/metal/encoder.h"
 
+#include "daemon/backends/metal/mps.h"
 #include "daemon/backends/metal/textures.h"
 #include "daemon/support/memory.h"
 
@@ -96,7 +97,7 @@ Id encoder_blit(Encoder *encoder)
     return open_encoder(encoder, &encoder->blit, send_commands_blit_encoder);
 }
 
-static BufferPlace place_of(const Work *work, const Binding *binding)
+BufferPlace encoder_place_of(const Work *work, const Binding *binding)
 {
     const Region *region = &work->regions[binding->region];
     return (BufferPlace){((MetalMemory *)region->memory.object)->buffer,
@@ -112,7 +113,7 @@ static void set_argument(Id compute, const Work *work, const Binding *binding,
     } else if (binding->kind == BINDING_SAMPLER) {
         send_compute_set_sampler(compute, resource->object, index);
     } else if (binding->kind == BINDING_REGION) {
-        BufferPlace place = place_of(work, binding);
+        BufferPlace place = encoder_place_of(work, binding);
         send_compute_set_buffer(compute, place.buffer, place.offset, index);
     } else if (binding->kind == BINDING_VALUE) {
         send_compute_set_bytes(compute, work->values + binding->offset, binding->size, index);
@@ -139,13 +140,13 @@ static void write_links(Encoder *encoder, const Work *work, const Binding *bindi
 {
     for (const Binding *target = links.begin; target < links.end; target++) {
         const Binding *holder = &bindings[target->link.holder];
-        BufferPlace place = place_of(work, target);
+        BufferPlace place = encoder_place_of(work, target);
         uint64_t address = send_buffer_gpu_address(place.buffer) + place.offset;
         if (holder->kind == BINDING_VALUE) {
             memcpy(work->values + holder->offset + target->link.offset, &address, sizeof address);
             continue;
         }
-        BufferPlace pointer = place_of(work, holder);
+        BufferPlace pointer = encoder_place_of(work, holder);
         pointer.offset += target->link.offset;
         Id compute = encoder_compute(encoder);
         send_compute_set_state(compute, encoder->byte_copier);
@@ -158,7 +159,7 @@ static void use_links(Id compute, const Work *work, Links links)
 {
     for (const Binding *target = links.begin; target < links.end; target++) {
         bool is_written = work->regions[target->region].flags & REGION_WRITTEN;
-        send_compute_use_resource(compute, place_of(work, target).buffer,
+        send_compute_use_resource(compute, encoder_place_of(work, target).buffer,
                                   USAGE_READ | (is_written ? USAGE_WRITE : 0));
     }
 }
@@ -197,6 +198,9 @@ static void add_kernel(Encoder *encoder, const Work *work, const Step *step,
 /* `resources` has one for each of the step's bindings. */
 static bool add_dispatch(Encoder *encoder, const Work *work, const Step *step, Resource *resources)
 {
+    if (step->call == CALL_MATMUL && mps_add_product(encoder, work, step)) {
+        return true;
+    }
     const MetalPipeline *pipeline = step->pipeline.object;
     const Binding *bindings = &work->bindings[step->first_binding];
     for (size_t index = 0; index < pipeline->slot_count; index++) {
@@ -204,7 +208,7 @@ static bool add_dispatch(Encoder *encoder, const Work *work, const Step *step, R
         const Binding *binding = &bindings[index];
         if ((slot->kind == PARAMETER_TEXTURE &&
              !texture_add_upload(encoder, &resources[index], slot, binding->texture,
-                                 place_of(work, binding))) ||
+                                 encoder_place_of(work, binding))) ||
             (slot->kind == PARAMETER_SAMPLER &&
              !sampler_prepare(encoder, &resources[index], binding->sampler))) {
             return false;
@@ -215,7 +219,7 @@ static bool add_dispatch(Encoder *encoder, const Work *work, const Step *step, R
         const MetalSlot *slot = &pipeline->slots[index];
         if (slot->kind == PARAMETER_TEXTURE && (slot->flags & PARAMETER_WRITABLE)) {
             texture_add_download(encoder, &resources[index], slot, bindings[index].texture,
-                                 place_of(work, &bindings[index]));
+                                 encoder_place_of(work, &bindings[index]));
         }
     }
     return true;
@@ -259,11 +263,11 @@ void encoder_add_work(Encoder *encoder, Work *work)
                           "Metal cannot make a texture or a sampler");
             }
         } else if (step->kind == STEP_COPY) {
-            add_copy(encoder, place_of(work, &bindings[0]), place_of(work, &bindings[1]),
-                     bindings->size);
+            add_copy(encoder, encoder_place_of(work, &bindings[0]),
+                     encoder_place_of(work, &bindings[1]), bindings->size);
         } else {
             /* A fill is of a whole region, which has room up to the next multiple. */
-            BufferPlace place = place_of(work, bindings);
+            BufferPlace place = encoder_place_of(work, bindings);
             send_blit_fill(encoder_blit(encoder), place.buffer,
                            (Range){place.offset, round_up(bindings->size, BLIT_GRANULE)}, 0);
         }

@@ -19,6 +19,8 @@ typedef struct BufferPlace {
     UInteger offset;
 } BufferPlace;
 
+BufferPlace encoder_place_of(const Work *work, const Binding *binding);
+
 /* Metal ends the process over a step that it cannot take, so this comes before any is encoded. */
 bool encoder_check_work(const MetalDevice *device, const Work *work, Error *error);
 

@@ -157,7 +157,16 @@
        Id, UInteger, UInteger, Origin, Size, Id, UInteger, UInteger, UInteger) \
     M5(Void, blit_copy, "MTLBlitCommandEncoder", \
        "copyFromBuffer:sourceOffset:toBuffer:destinationOffset:size:", \
-       Id, UInteger, Id, UInteger, UInteger)
+       Id, UInteger, Id, UInteger, UInteger) \
+    \
+    M4(Id, matrix_describe, "+MPSMatrixDescriptor", \
+       "matrixDescriptorWithRows:columns:rowBytes:dataType:", UInteger, UInteger, UInteger, Word) \
+    M3(Id, matrix_init, "MPSMatrix", "initWithBuffer:offset:descriptor:", Id, UInteger, Id) \
+    M4(Id, multiplication_init, "MPSMatrixMultiplication", \
+       "initWithDevice:resultRows:resultColumns:interiorColumns:", \
+       Id, UInteger, UInteger, UInteger) \
+    M4(Void, multiplication_encode, "MPSMatrixMultiplication", \
+       "encodeToCommandBuffer:leftMatrix:rightMatrix:resultMatrix:", Id, Id, Id, Id)
 /* clang-format on */
 
 /* Apple's constants. */
@@ -285,6 +294,10 @@ enum {
 enum {
     STATUS_COMPLETED = 4,
     STATUS_ERROR = 5
+};
+
+enum {
+    MATRIX_FLOAT32 = 0x10000020
 };
 
 /* A scalar's vectors of 2, 3 and 4 follow it. Matrices run 2x2, 2x3, 2x4, 3x2 and so on. */

@@ -108,6 +108,9 @@ static size_t list_devices(const BackendSettings *settings,
         return 1;
     }
     void *pool = objc.pool_push();
+    /* So that the messages to its classes are checked too. */
+    objc_load_performance_shaders(&error);
+    error_clear(&error);
     Gpus gpus = find_gpus();
     for (size_t index = 0; index < gpus.count; index++) {
         describe_gpu(gpus.items[index], index, &devices[index]);

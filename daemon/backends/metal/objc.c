@@ -96,6 +96,20 @@ bool objc_load(Error *error)
     return true;
 }
 
+bool objc_load_performance_shaders(Error *error)
+{
+    static const Symbol symbol = {"MPSSupportsMTLDevice",
+                                  offsetof(ObjcRuntime, performance_shaders_support)};
+#ifdef __APPLE__
+    const char *path =
+        "/System/Library/Frameworks/MetalPerformanceShaders.framework/MetalPerformanceShaders";
+#else
+    const char *path = environment_value("METALD_METAL_RUNTIME");
+#endif
+    void *library = symbols_open((const char *const[]){path, NULL}, error);
+    return library && symbols_load(library, &symbol, 1, &objc, error);
+}
+
 Id objc_new_string(Text text)
 {
     char *valid = allocate(text.size);

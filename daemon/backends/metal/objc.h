@@ -17,6 +17,7 @@ typedef Id *Out;
 typedef struct ObjcSelector *Selector;
 typedef unsigned long UInteger;
 typedef long Integer;
+typedef unsigned Word;
 typedef signed char Flag; /* BOOL is this on x86-64, and a bool of the same size on arm64 */
 typedef unsigned char Byte;
 typedef double Seconds;
@@ -48,6 +49,7 @@ typedef struct Range {
 #define ENCODING_Selector ":"
 #define ENCODING_UInteger "Q"
 #define ENCODING_Integer "q"
+#define ENCODING_Word "I"
 #define ENCODING_Flag "B"
 #define ENCODING_Byte "C"
 #define ENCODING_Seconds "d"
@@ -130,11 +132,15 @@ typedef struct ObjcRuntime {
     Id (*create_default_device)(void);
     Id (*data_create)(const void *bytes, size_t size, void *queue, Block destructor);
     void (*data_release)(Id data);
+    Flag (*performance_shaders_support)(Id gpu); /* once they are loaded */
 } ObjcRuntime;
 
 extern ObjcRuntime objc;
 
 bool objc_load(Error *error);
+
+/* After objc_load, on one thread at a time. */
+bool objc_load_performance_shaders(Error *error);
 
 /* The caller releases it. Bytes that are not UTF-8 become '?', or Foundation would give NULL. */
 Id objc_new_string(Text text);

@@ -10,6 +10,7 @@
  *     no-nonuniform           no family that has dispatchThreads is supported
  *     low-tiers               read-write textures and argument buffers are of tier 1
  *     no-texture-memory       every new texture is nil
+ *     no-mps                  Metal Performance Shaders do not support the device
  *     old-os                  no setMathMode:, and no language version above 3.0
  *     hang-all                no command buffer completes
  *     hold                    command buffers wait for as long as this is set
@@ -18,7 +19,7 @@
  *     error KERNEL            a command buffer with that kernel ends in a page fault, unrun
  *     hang KERNEL             a command buffer with that kernel never completes
  *     trace                   standin-trace is written
- * standin-trace    gets "threads=1 groups=0 bytes=2 unfinished=1" for each commit
+ * standin-trace    gets "threads=1 groups=0 bytes=2 products=0 unfinished=1" for each commit
  * standin-objects  has "Class count" for each class with live objects in the last process to write
  * violations       gets a line for each broken rule
  */

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "tests/metal/standin/engine.h"
-#include "tests/metal/standin/metal.h"
+#include "tests/metal/standin/matrices.h"
 
 typedef enum CommandKind {
     COMMAND_DISPATCH,
     COMMAND_COPY,
-    COMMAND_FILL
+    COMMAND_FILL,
+    COMMAND_MULTIPLY
 } CommandKind;
 
 typedef struct Command {
@@ -19,12 +20,14 @@ typedef struct Command {
     const char *source;
     size_t size;
     uint8_t value;
+    MatrixProduct product;
 } Command;
 
 typedef struct EncodedCounts {
     unsigned thread_dispatches;
     unsigned group_dispatches;
     unsigned inline_values;
+    unsigned products;
 } EncodedCounts;
 
 @class StandinQueue;

@@ -59,6 +59,8 @@ static NSError *run_command(const Command *command)
         memcpy(command->target, command->source, command->size);
     } else if (command->kind == COMMAND_FILL) {
         memset(command->target, command->value, command->size);
+    } else if (command->kind == COMMAND_MULTIPLY) {
+        matrices_multiply(&command->product);
     } else if (!engine_run(&command->dispatch, &cause)) {
         failure = new_error(COMMAND_BUFFER_DOMAIN, FAILURE_OUT_OF_MEMORY, error_message(&cause));
     }
@@ -189,8 +191,9 @@ static StandinCommandBuffer *open_for_encoder(StandinCommandBuffer *buffer)
     REQUIRE(!_hasOpenEncoder, "commit with an open encoder: endEncoding is missing");
     choose_fate(self);
     pthread_mutex_lock(&lock);
-    trace_line("threads=%u groups=%u bytes=%u unfinished=%lu", _counts.thread_dispatches,
-               _counts.group_dispatches, _counts.inline_values, _queue->_unfinished);
+    trace_line("threads=%u groups=%u bytes=%u products=%u unfinished=%lu",
+               _counts.thread_dispatches, _counts.group_dispatches, _counts.inline_values,
+               _counts.products, _queue->_unfinished);
     _status = STATUS_COMMITTED;
     *find_link(false) = [self retain];
     pthread_mutex_unlock(&lock);

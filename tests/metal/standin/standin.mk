@@ -6,7 +6,7 @@ STANDIN_BUILD = $(BUILD)/objects/$(STANDIN_FOLDER)
 STANDIN_OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,\
 	$(basename $(wildcard $(STANDIN_FOLDER)/*.c $(STANDIN_FOLDER)/*.m)))
 STANDIN_BORROWED := $(call objects,daemon/msl daemon/backends/cpu daemon/support) $(PROTO) \
-	$(addprefix $(BUILD)/objects/daemon/backends/,signature.o disk_cache.o work.o) \
+	$(addprefix $(BUILD)/objects/daemon/backends/,signature.o disk_cache.o product.o work.o) \
 	$(STANDIN_BUILD)/backend_helpers.o $(BUILD)/embedded.o
 
 METAL_STANDIN = $(BUILD)/tests/metal/libmetal-standin.so $(BUILD)/tests/metal/standin-driver
