@@ -66,6 +66,49 @@ kernel void transpose_by_threads(device const Element *input [[buffer(0)]],
 
 #if GROUP_SIZE > 0
 
+#define TURNS (TILE_COLUMNS * TILE_ROWS / GROUP_SIZE)
+
+// From one column of a tile to the next. The padding spreads a row over the memory's banks.
+#define PITCH (TILE_ROWS + (sizeof(Element) < 4 && TILE_ROWS > 4 ? 4 / sizeof(Element) : 1))
+
+// In both of these, a thread's place is its first one plus a constant for each turn, so that little
+// arithmetic is left. Only a tile at an edge has places to leave out.
+template <bool is_whole>
+static void read_tile(threadgroup Element *stage, device const Element *input, ulong stride,
+                      Tile tile, uint member)
+{
+    const uint first_row = member % TILE_ROWS;
+    const uint first_column = member / TILE_ROWS;
+    device const Element *source = input + tile.input_offset + first_column * stride + first_row;
+    threadgroup Element *target = stage + first_column * PITCH + first_row;
+#pragma unroll
+    for (uint turn = 0; turn < TURNS; turn++) {
+        const uint row = turn * GROUP_SIZE % TILE_ROWS;
+        const uint column = turn * GROUP_SIZE / TILE_ROWS;
+        if (is_whole || (first_row + row < tile.rows && first_column + column < tile.columns)) {
+            target[column * PITCH + row] = source[column * stride + row];
+        }
+    }
+}
+
+template <bool is_whole>
+static void write_tile(threadgroup const Element *stage, device Element *output, ulong stride,
+                       Tile tile, uint member)
+{
+    const uint first_row = member / TILE_COLUMNS;
+    const uint first_column = member % TILE_COLUMNS;
+    threadgroup const Element *source = stage + first_column * PITCH + first_row;
+    device Element *target = output + tile.output_offset + first_row * stride + first_column;
+#pragma unroll
+    for (uint turn = 0; turn < TURNS; turn++) {
+        const uint row = turn * GROUP_SIZE / TILE_COLUMNS;
+        const uint column = turn * GROUP_SIZE % TILE_COLUMNS;
+        if (is_whole || (first_row + row < tile.rows && first_column + column < tile.columns)) {
+            target[row * stride + column] = source[column * PITCH + row];
+        }
+    }
+}
+
 // A group for each tile, where the input's elements are neighbours along axis 1. It is turned in
 // threadgroup memory, so that neighbouring threads both read and write neighbouring elements.
 kernel void transpose_by_groups(device const Element *input [[buffer(0)]],
@@ -75,30 +118,19 @@ kernel void transpose_by_groups(device const Element *input [[buffer(0)]],
                                 uint group [[threadgroup_position_in_grid]],
                                 uint member [[thread_position_in_threadgroup]])
 {
-    constexpr uint turns = TILE_COLUMNS * TILE_ROWS / GROUP_SIZE;
-    // The padding spreads a row over the memory's banks.
-    constexpr uint pitch = TILE_ROWS + (sizeof(Element) < 4 && TILE_ROWS > 4 ? 4 / sizeof(Element) : 1);
-    threadgroup Element stage[TILE_COLUMNS * pitch];
-
+    threadgroup Element stage[TILE_COLUMNS * PITCH];
     const Tile tile = find_tile(axes, first / GROUP_SIZE + group);
-    device const Element *source = input + tile.input_offset;
-    device Element *target = output + tile.output_offset;
-#pragma unroll
-    for (uint turn = 0; turn < turns; turn++) {
-        const uint row = (turn * GROUP_SIZE + member) % TILE_ROWS;
-        const uint column = (turn * GROUP_SIZE + member) / TILE_ROWS;
-        if (row < tile.rows && column < tile.columns) {
-            stage[column * pitch + row] = source[column * axes.items[0].input_stride + row];
-        }
+    const bool is_whole = tile.rows == TILE_ROWS && tile.columns == TILE_COLUMNS;
+    if (is_whole) {
+        read_tile<true>(stage, input, axes.items[0].input_stride, tile, member);
+    } else {
+        read_tile<false>(stage, input, axes.items[0].input_stride, tile, member);
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-#pragma unroll
-    for (uint turn = 0; turn < turns; turn++) {
-        const uint column = (turn * GROUP_SIZE + member) % TILE_COLUMNS;
-        const uint row = (turn * GROUP_SIZE + member) / TILE_COLUMNS;
-        if (row < tile.rows && column < tile.columns) {
-            target[row * axes.items[1].output_stride + column] = stage[column * pitch + row];
-        }
+    if (is_whole) {
+        write_tile<true>(stage, output, axes.items[1].output_stride, tile, member);
+    } else {
+        write_tile<false>(stage, output, axes.items[1].output_stride, tile, member);
     }
 }
 
