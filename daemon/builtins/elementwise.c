@@ -136,6 +136,20 @@ static bool place_input(Elementwise *work, Operand *input, Error *error)
     return planner_input(work->planner, input, is_read_once, error);
 }
 
+/* Data may come in the very array that is `out`, and under another shape or type. */
+static bool keep_apart(Elementwise *work, Error *error)
+{
+    for (size_t slot = 0; slot < work->formula.slot_count; slot++) {
+        Operand *input = &work->inputs[slot];
+        bool is_in_step = shape_count(&input->shape) == shape_count(&work->out.shape);
+        if (!is_in_step && input->binding.kind == BINDING_REGION &&
+            !planner_keep_apart(work->planner, input, &work->out, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool place_and_sweep(Elementwise *work, Error *error)
 {
     const Formula *formula = &work->formula;
@@ -151,7 +165,7 @@ static bool place_and_sweep(Elementwise *work, Error *error)
             .dtype = scalar->dtype,
             .binding = planner_value(work->planner, &scalar->bytes, dtype_size(scalar->dtype))};
     }
-    return planner_output(work->planner, &work->out, true, error) &&
+    return planner_output(work->planner, &work->out, true, error) && keep_apart(work, error) &&
            sweep_add_steps(work->planner, formula, work->inputs, count, &work->out, error);
 }
 

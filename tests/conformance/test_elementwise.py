@@ -246,6 +246,16 @@ def test_unaligned_slices_and_in_place(client):
     client.call("rm", name="sliced")
 
 
+def test_data_that_is_carried_in_out_itself(client):
+    row = random(5000)
+    out = client.new_array("shared", bool, (4, 5000))
+    out.values.reshape(-1).view(np.float32)[:] = row
+    carried = {"kind": "data", "id": out.id, "dtype": "float32", "shape": [5000]}
+    limits = random((4, 1), seed=1)
+    client.run("map", {"expression": "a < b", "a": carried, "b": limits, "out": out})
+    assert_same(out.values, row < limits)
+
+
 def test_in_a_command_list(client):
     x = random(100, np.int8).astype(np.int32)
     steps = [
