@@ -6,7 +6,8 @@
 
 const Builtin *const builtins[] = {
     &builtin_add, &builtin_sub,       &builtin_mul,    &builtin_div, &builtin_saxpy,
-    &builtin_map, &builtin_transpose, &builtin_matmul, &builtin_sum, NULL,
+    &builtin_map, &builtin_transpose, &builtin_matmul, &builtin_sum, &builtin_mean,
+    &builtin_min, &builtin_max,       &builtin_argmax, NULL,
 };
 
 const Builtin *builtin_find(Text name, Error *error)

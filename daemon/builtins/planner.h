@@ -22,6 +22,10 @@ extern const Builtin builtin_map;
 extern const Builtin builtin_transpose;
 extern const Builtin builtin_matmul;
 extern const Builtin builtin_sum;
+extern const Builtin builtin_mean;
+extern const Builtin builtin_min;
+extern const Builtin builtin_max;
+extern const Builtin builtin_argmax;
 
 typedef struct Operand {
     size_t parameter;

@@ -75,7 +75,7 @@ def test_float64_is_rounded_with_a_warning(client):
 @pytest.mark.parametrize("dtype", DTYPES[:-2])
 def test_integers_sum_to_64_bits(client, dtype):
     values = random(70_001, dtype)
-    expected = values.sum(dtype=np.uint64 if dtype == "uint64" else np.int64)
+    expected = values.sum(dtype=np.uint64 if dtype.startswith("u") else np.int64)
     assert_same(client.run("sum", [values])["out"], expected)
 
 

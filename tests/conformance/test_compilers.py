@@ -41,13 +41,25 @@ def test_nvrtc_compiles_every_kernel_to_the_same_signature(nvrtc, shared_daemon,
     assert built["kernels"] == shared_daemon.json("compile", path)["kernels"]
 
 
-@pytest.mark.parametrize("element", ["bool", "char", "half", "bfloat", "ulong"])
-def test_nvrtc_compiles_the_built_ins(nvrtc, element):
-    total = "float" if element in ("half", "bfloat") else "long"
-    macros = [f"{name}_TYPE={element}" for name in ("IN", "OUT")]
-    macros += [f"TOTAL_TYPE={total}", "CHUNK_WIDTH=2"]
-    for path in [ROOT / "kernels" / "sum.metal", *(ROOT / "kernels").glob("copy_*.metal")]:
-        assert nvrtc.json("compile", path, *(f"-D{macro}" for macro in macros))["kernels"]
+def test_nvrtc_compiles_the_copying_kernels(nvrtc):
+    for path in (ROOT / "kernels").glob("copy_*.metal"):
+        assert nvrtc.json("compile", path)["kernels"]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "dtype", "shape", "options"),
+    [
+        ("sum", "int8", [1000], {}),
+        ("mean", "uint64", [100, 8], {"axis": 0}),
+        ("min", "bfloat16", [1000], {}),
+        ("argmax", "float16", [100_000], {}),
+    ],
+)
+def test_nvrtc_compiles_the_built_ins_along_an_axis(nvrtc, kernel, dtype, shape, options):
+    """A job reaches the driver, which only pretends, once all its kernels have compiled."""
+    values = {"kind": "zeros", "dtype": dtype, "shape": shape}
+    with nvrtc.connect() as client, refused("system_error", "only pretends"):
+        client.run(kernel, {"a": values} | options)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,107 @@
+#include "daemon/builtins/axis.h"
+
+#include <stdio.h>
+
+#define SIMD_WIDTH 32
+
+bool axis_read(const Planner *planner, size_t parameter, const Shape *shape, size_t *axis,
+               Error *error)
+{
+    const Value *value = planner->arguments[parameter];
+    if (!value) {
+        return true;
+    }
+    Number number = {.class = CLASS_RAW};
+    if (value->kind == VALUE_DATA && value->shape.rank == 0 && !value->as_raw) {
+        number = number_load(value->dtype, value->data);
+    } else {
+        object_number(value->literal, &number);
+    }
+    int64_t index;
+    if ((number.class != CLASS_SIGNED && number.class != CLASS_UNSIGNED) ||
+        number_store(number, DTYPE_INT64, &index) != CONVERSION_EXACT) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "'axis' takes one whole number");
+    }
+    int64_t rank = (int64_t)shape->rank;
+    if (index < -rank || index >= rank) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "there is no axis %s in an array of %zu axes",
+                    number_text(number, DTYPE_INT64).text, shape->rank);
+    }
+    *axis = (size_t)(index < 0 ? index + rank : index);
+    return true;
+}
+
+Pass pass_along(const Shape *shape, size_t axis)
+{
+    Pass pass = {.outer = 1, .length = 1, .inner = 1, .team = 1};
+    for (size_t other = 0; other < shape->rank; other++) {
+        if (axis == EVERY_AXIS || other == axis) {
+            pass.length *= shape->extents[other];
+        } else if (other < axis) {
+            pass.outer *= shape->extents[other];
+        } else {
+            pass.inner *= shape->extents[other];
+        }
+    }
+    pass.whole_length = pass.length;
+    return pass;
+}
+
+void pass_cut(Pass *pass, uint64_t run)
+{
+    pass->run = larger(smaller(run, pass->length), 1);
+    pass->runs = larger(divide_up(pass->length, pass->run), 1);
+}
+
+uint64_t pass_result_count(const Pass *pass)
+{
+    return pass_strip_count(pass, 1);
+}
+
+uint64_t pass_strip_count(const Pass *pass, uint64_t width)
+{
+    return pass->outer * pass->runs * divide_up(pass->inner, width);
+}
+
+uint32_t team_for(uint64_t count, uint64_t each)
+{
+    uint32_t team = 1;
+    while (team < PASS_GROUP_SIZE && team * each < count) {
+        team *= 2;
+    }
+    return team;
+}
+
+uint32_t skew_of(Binding binding, size_t element_size, uint32_t width)
+{
+    return (uint32_t)(binding.offset / element_size % width);
+}
+
+bool pass_reads_in_order(const Pass *pass)
+{
+    return pass->inner == 1 ? pass->length / 4 >= SIMD_WIDTH : pass->inner >= SIMD_WIDTH;
+}
+
+uint64_t pass_team_threads(const Pass *pass)
+{
+    return round_up(pass_result_count(pass) * pass->team, PASS_GROUP_SIZE);
+}
+
+void pass_dispatch(Planner *planner, const Pass *pass, Method method, const char *defines,
+                   const Binding *bindings, size_t binding_count)
+{
+    char all_defines[512];
+    snprintf(all_defines, sizeof all_defines,
+             "%s"
+             "#define CHUNK_WIDTH %u\n"
+             "#define CHUNK_COUNT %u\n",
+             defines, method.chunk_width, method.chunk_count);
+    Dispatch dispatch = {.kernel = method.kernel,
+                         .defines = all_defines,
+                         .threads = method.threads,
+                         .group_size = PASS_GROUP_SIZE,
+                         .binding_count = binding_count + 1};
+    memcpy(dispatch.bindings, bindings, binding_count * sizeof *bindings);
+    dispatch.bindings[binding_count] = planner_value(planner, pass, sizeof *pass);
+    planner_dispatch(planner, &dispatch);
+}

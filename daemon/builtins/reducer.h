@@ -1,0 +1,41 @@
+/* Plans the passes of kernels/reduce.metal, for the reductions and for the built-ins that start
+ * with one. On the loop's thread. */
+#pragma once
+
+#include "daemon/builtins/axis.h"
+
+/* As in kernels/states.h. */
+typedef enum Fold {
+    FOLD_SUM,
+    FOLD_MEAN,
+    FOLD_WIDE_MEAN,
+    FOLD_MIN,
+    FOLD_MAX,
+    FOLD_ARGMAX,
+    FOLD_EXTENT,
+    FOLD_WEIGHTS
+} Fold;
+
+typedef struct Reduction {
+    Fold fold;
+    Dtype element;
+    Dtype result; /* where that is one number */
+    Binding input;
+    Pass pass;
+} Reduction;
+
+/* The type in which elements are added up, and that in which they are compared. */
+Dtype dtype_for_totals(Dtype element);
+Dtype dtype_for_comparing(Dtype element);
+
+/* The type of NumPy's sum and cumsum. */
+Dtype dtype_of_sum(Dtype element);
+
+size_t reduction_state_size(const Reduction *reduction);
+
+/* Adds the steps that leave one result for each column in `output`. */
+bool reduce_wholly(Planner *planner, Reduction reduction, Binding output, Error *error);
+
+/* Adds one step, which leaves a state for each of the runs that the pass already has in a new
+ * temporary. */
+bool reduce_runs(Planner *planner, Reduction reduction, Binding *states, Error *error);

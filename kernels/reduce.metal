@@ -1,0 +1,273 @@
+// One pass of a reduction: from [outer, length, inner] to [outer, runs, inner]. Passes follow each
+// other until there is one run. None uses atomics, so a result never depends on timing.
+// Besides what the headers need, the planner defines:
+//   IN_TYPE             of the elements
+//   READS_ELEMENTS      and not states
+//   WRITES_RESULTS      and not states
+//   STATE_SIZE          the room that it has made for each
+#include "states.h"
+#include "teams.h"
+
+static_assert(sizeof(State) == STATE_SIZE, "the planner's temporaries do not fit the states");
+
+#if READS_ELEMENTS
+typedef IN_TYPE In;
+
+static State take(State state, In element, ulong position)
+{
+    return append(state, state_of(Value(element), Position(position)));
+}
+#else
+typedef State In;
+
+static State take(State state, In element, ulong)
+{
+    return append(state, element);
+}
+#endif
+
+#if WRITES_RESULTS
+typedef Result Out;
+
+static Out output_of(State state, constant Pass &pass)
+{
+    return finish(state, pass.whole_length);
+}
+#else
+typedef State Out;
+
+static Out output_of(State state, constant Pass &)
+{
+    return state;
+}
+#endif
+
+// A member takes every team'th chunk.
+static State take_chunks(State state, device const In *row, Run run, Body body, Team team)
+{
+    const uint step = team.size * CHUNK_WIDTH;
+    for (uint next = body.begin + team.member * CHUNK_WIDTH; next < body.end;
+         next += step * CHUNK_COUNT) {
+        Chunk<In> chunks[CHUNK_COUNT];
+        for (uint turn = 0; turn < CHUNK_COUNT; turn++) {
+            chunks[turn] = load_from_body(row, body, next + turn * step);
+        }
+        for (uint turn = 0; turn < CHUNK_COUNT; turn++) {
+            const uint place = next + turn * step;
+            for (uint index = 0; index < CHUNK_WIDTH && place < body.end; index++) {
+                state = take(state, chunks[turn].elements[index], run.offset + place + index);
+            }
+        }
+    }
+    return state;
+}
+
+// For a GPU: a team for each run.
+[[max_total_threads_per_threadgroup(GROUP_SIZE)]]
+kernel void reduce_rows_by_teams(device const In *input [[buffer(0)]],
+                                 device Out *output [[buffer(1)]],
+                                 constant Pass &pass [[buffer(2)]],
+                                 constant ulong &first [[buffer(3)]],
+                                 uint position [[thread_position_in_grid]],
+                                 uint simd_width [[threads_per_simdgroup]])
+{
+    const Team team = find_team(pass.team, first + position, simd_width);
+    const Run run = find_run(pass, team.number);
+    const Body body = find_body(pass, run);
+    device const In *row = input + run.start;
+
+    State state = no_elements();
+    for (uint place = team.member; place < body.begin; place += team.size) {
+        state = take(state, row[place], run.offset + place);
+    }
+    state = take_chunks(state, row, run, body, team);
+    for (uint place = body.end + team.member; place < run.count; place += team.size) {
+        state = take(state, row[place], run.offset + place);
+    }
+
+    threadgroup State scratch[MOST_SIMD_GROUPS];
+    state = join_team<StateJoiner>(team, state, scratch);
+    if (team.member == 0 && run.outer < pass.outer) {
+        output[team.number] = output_of(state, pass);
+    }
+}
+
+struct States {
+    State columns[CHUNK_WIDTH];
+};
+
+// A member takes every team'th row.
+static States take_rows(device const In *input, constant Pass &pass, Strip strip, uint member)
+{
+    States states;
+    for (uint index = 0; index < CHUNK_WIDTH; index++) {
+        states.columns[index] = no_elements();
+    }
+    const ulong step = pass.team * pass.inner;
+    device const In *next = input + (strip.run.start + member) * pass.inner + strip.column;
+    for (uint row = member; row < strip.run.count; row += pass.team * CHUNK_COUNT) {
+        Chunk<In> chunks[CHUNK_COUNT];
+        for (uint turn = 0; turn < CHUNK_COUNT; turn++, next += step) {
+            if (row + turn * pass.team < strip.run.count) {
+                chunks[turn] = load_chunk(next);
+            }
+        }
+        for (uint turn = 0; turn < CHUNK_COUNT; turn++) {
+            const uint place = row + turn * pass.team;
+            for (uint index = 0; index < CHUNK_WIDTH && place < strip.run.count; index++) {
+                states.columns[index] = take(states.columns[index], chunks[turn].elements[index],
+                                             strip.run.offset + place);
+            }
+        }
+    }
+    return states;
+}
+
+// Only a team's first member gets the whole. `own` is this thread's place in the group's scratch.
+static States join_members(States states, constant Pass &pass, uint member, threadgroup States *own)
+{
+    for (uint left = pass.team; left > 1; left = (left + 1) / 2) {
+        const uint kept = (left + 1) / 2;
+        if (member >= kept && member < left) {
+            *own = states;
+        }
+        threadgroup_barrier(mem_flags::mem_threadgroup);
+        for (uint index = 0; index < CHUNK_WIDTH && member + kept < left; index++) {
+            states.columns[index] =
+                StateJoiner::join(states.columns[index], own[kept * pass.teams].columns[index]);
+        }
+    }
+    return states;
+}
+
+// For a GPU: a team for each run of a chunk of columns. The teams of a group are interleaved, so
+// that neighbouring threads read neighbouring elements.
+[[max_total_threads_per_threadgroup(GROUP_SIZE)]]
+kernel void reduce_columns_by_teams(device const In *input [[buffer(0)]],
+                                    device Out *output [[buffer(1)]],
+                                    constant Pass &pass [[buffer(2)]],
+                                    constant ulong &first [[buffer(3)]],
+                                    uint position [[thread_position_in_grid]])
+{
+    const uint place = position % GROUP_SIZE;
+    const uint member = pass.team == 1 && place < pass.teams ? 0 : place / pass.teams;
+    const ulong index = (first + position) / GROUP_SIZE * pass.teams + place - member * pass.teams;
+    Strip strip = find_strip(pass, index, CHUNK_WIDTH);
+    strip.run.count = member < pass.team ? strip.run.count : 0;
+
+    threadgroup States scratch[GROUP_SIZE];
+    const States states =
+        join_members(take_rows(input, pass, strip, member), pass, member, scratch + place);
+    if (member == 0 && strip.run.outer < pass.outer) {
+        for (uint column = 0; column < CHUNK_WIDTH; column++) {
+            output[index * CHUNK_WIDTH + column] = output_of(states.columns[column], pass);
+        }
+    }
+}
+
+#if OPERATION == ARGMAX && READS_ELEMENTS
+
+// A CPU's compiler makes no vectors of states with two parts. So the greatest value is found first,
+// and then its place, in a second look at what is by then in the cache.
+static Value find_greatest(device const In *row, uint count)
+{
+    Value lanes[LANE_COUNT];
+    for (uint lane = 0; lane < LANE_COUNT; lane++) {
+        lanes[lane] = LEAST_VALUE;
+    }
+    for (ulong block = 0; block < count; block += LANE_COUNT) {
+        for (uint lane = 0; lane < LANE_COUNT; lane++) {
+            lanes[lane] = greater_or_nan(lanes[lane], Value(row[block + lane]));
+        }
+    }
+    for (uint distance = LANE_COUNT / 2; distance > 0; distance /= 2) {
+        for (uint lane = 0; lane < distance; lane++) {
+            lanes[lane] = greater_or_nan(lanes[lane], lanes[lane + distance]);
+        }
+    }
+    return lanes[0];
+}
+
+static bool beats_all(Value greatest, device const In *elements, uint count)
+{
+    uint ties = 0;
+    for (uint index = 0; index < count; index++) {
+        ties += !beats(greatest, Value(elements[index]));
+    }
+    return ties == 0;
+}
+
+static State take_in_lanes(device const In *row, ulong offset, uint count)
+{
+    constexpr uint block = 128;
+    const Value greatest = find_greatest(row, count);
+    uint place = 0;
+    while (place + block < count && beats_all(greatest, row + place, block)) {
+        place += block;
+    }
+    while (place + 1 < count && beats(greatest, Value(row[place]))) {
+        place++;
+    }
+    return State{greatest, Position(offset + place)};
+}
+
+#else
+
+// `count` is a multiple of LANE_COUNT.
+static State take_in_lanes(device const In *row, ulong offset, uint count)
+{
+    State lanes[LANE_COUNT];
+    for (uint lane = 0; lane < LANE_COUNT; lane++) {
+        lanes[lane] = no_elements();
+    }
+    for (ulong block = 0; block < count; block += LANE_COUNT) {
+        for (uint lane = 0; lane < LANE_COUNT; lane++) {
+            lanes[lane] = take(lanes[lane], row[block + lane], offset + block + lane);
+        }
+    }
+    for (uint distance = LANE_COUNT / 2; distance > 0; distance /= 2) {
+        for (uint lane = 0; lane < distance; lane++) {
+            lanes[lane] = StateJoiner::join(lanes[lane], lanes[lane + distance]);
+        }
+    }
+    return lanes[0];
+}
+
+#endif
+
+// For a CPU: a thread for each run.
+kernel void reduce_rows(device const In *input [[buffer(0)]], device Out *output [[buffer(1)]],
+                        constant Pass &pass [[buffer(2)]], constant ulong &first [[buffer(3)]],
+                        uint position [[thread_position_in_grid]])
+{
+    const Run run = find_run(pass, first + position);
+    device const In *row = input + run.start;
+    const uint in_lanes = run.count - run.count % LANE_COUNT;
+    State state = in_lanes > 0 ? take_in_lanes(row, run.offset, in_lanes) : no_elements();
+    for (uint place = in_lanes; place < run.count; place++) {
+        state = take(state, row[place], run.offset + place);
+    }
+    output[first + position] = output_of(state, pass);
+}
+
+// For a CPU: a thread for each strip.
+kernel void reduce_columns(device const In *input [[buffer(0)]], device Out *output [[buffer(1)]],
+                           constant Pass &pass [[buffer(2)]], constant ulong &first [[buffer(3)]],
+                           uint position [[thread_position_in_grid]])
+{
+    const Strip strip = find_strip(pass, first + position, STRIP_WIDTH);
+    State states[STRIP_WIDTH];
+    for (uint column = 0; column < strip.width; column++) {
+        states[column] = no_elements();
+    }
+    for (uint row = 0; row < strip.run.count; row++) {
+        device const In *elements = input + (strip.run.start + row) * pass.inner + strip.column;
+        for (uint column = 0; column < strip.width; column++) {
+            states[column] = take(states[column], elements[column], strip.run.offset + row);
+        }
+    }
+    device Out *results = output + strip.number * pass.inner + strip.column;
+    for (uint column = 0; column < strip.width; column++) {
+        results[column] = output_of(states[column], pass);
+    }
+}

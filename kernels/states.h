@@ -1,0 +1,189 @@
+// What each reduction knows of some elements: its State. The planner defines:
+//   OPERATION       one of those below
+//   VALUE_TYPE      the type in which elements are added or compared
+//   IS_FLOAT        whether that is float
+//   POSITION_TYPE   holds any place along the axis
+//   RESULT_TYPE     for those whose result is one number
+//
+// Each operation has:
+//   no_elements()             the state that changes no other
+//   state_of(value, position)
+//   append(earlier, later)    for states whose elements are in that order
+//   finish(state, count)      gives the Result
+#pragma once
+
+#include "passes.h"
+
+#define SUM 1
+#define MEAN 2
+#define WIDE_MEAN 3
+#define MIN 4
+#define MAX 5
+#define ARGMAX 6
+#define EXTENT 7
+
+typedef VALUE_TYPE Value;
+typedef POSITION_TYPE Position;
+
+#if IS_FLOAT
+#define LEAST_VALUE (-INFINITY)
+#define GREATEST_VALUE INFINITY
+#else
+#define LEAST_VALUE numeric_limits<Value>::min()
+#define GREATEST_VALUE numeric_limits<Value>::max()
+#endif
+
+// Metal's min and max pass over a NaN, and NumPy's keep it.
+static Value lesser_or_nan(Value left, Value right)
+{
+    return (right < left) | (right != right) ? right : left;
+}
+
+static Value greater_or_nan(Value left, Value right)
+{
+    return (right > left) | (right != right) ? right : left;
+}
+
+#if OPERATION == SUM || OPERATION == MEAN || OPERATION == MIN || OPERATION == MAX
+
+typedef Value State;
+typedef RESULT_TYPE Result;
+
+static State no_elements()
+{
+    return OPERATION == MIN ? GREATEST_VALUE : OPERATION == MAX ? LEAST_VALUE : Value(0);
+}
+
+static State state_of(Value value, Position)
+{
+    return value;
+}
+
+static State append(State earlier, State later)
+{
+    return OPERATION == MIN   ? lesser_or_nan(earlier, later)
+           : OPERATION == MAX ? greater_or_nan(earlier, later)
+                              : State(earlier + later);
+}
+
+static Result finish(State state, ulong count)
+{
+    return OPERATION == MEAN ? Result(float(state) / float(count)) : Result(state);
+}
+
+#elif OPERATION == WIDE_MEAN
+
+// A total of 128 bits, since a mean is in range even where the sum is not.
+struct State {
+    ulong low;
+    long high;
+};
+
+typedef float Result;
+
+static State no_elements()
+{
+    return State{0, 0};
+}
+
+static State state_of(Value value, Position)
+{
+    return State{ulong(value), value < 0 ? -1 : 0};
+}
+
+static State append(State earlier, State later)
+{
+    const ulong low = earlier.low + later.low;
+    return State{low, earlier.high + later.high + (low < later.low ? 1 : 0)};
+}
+
+static Result finish(State state, ulong count)
+{
+    // With a signed low part, a small negative total is not the difference of two huge floats.
+    const long low = long(state.low);
+    const long high = state.high + (low < 0 ? 1 : 0);
+    return (float(high) * 18446744073709551616.0f + float(low)) / float(count);
+}
+
+#elif OPERATION == ARGMAX
+
+struct State {
+    Value value;
+    Position position;
+};
+
+typedef long Result;
+
+// This wins only if every element is the least, and then the first is the answer.
+static State no_elements()
+{
+    return State{LEAST_VALUE, 0};
+}
+
+static State state_of(Value value, Position position)
+{
+    return State{value, position};
+}
+
+// A NaN beats any number, and nothing beats a NaN.
+static bool beats(Value challenger, Value holder)
+{
+    return !(challenger <= holder) & (holder == holder);
+}
+
+static State append(State earlier, State later)
+{
+    const bool is_later = beats(later.value, earlier.value);
+    return State{is_later ? later.value : earlier.value,
+                 is_later ? later.position : earlier.position};
+}
+
+static Result finish(State state, ulong)
+{
+    return Result(state.position);
+}
+
+#elif OPERATION == EXTENT
+
+struct State {
+    Value least;
+    Value greatest;
+};
+
+typedef State Result;
+
+static State no_elements()
+{
+    return State{GREATEST_VALUE, LEAST_VALUE};
+}
+
+static State state_of(Value value, Position)
+{
+    return State{value, value};
+}
+
+static State append(State earlier, State later)
+{
+    return State{lesser_or_nan(earlier.least, later.least),
+                 greater_or_nan(earlier.greatest, later.greatest)};
+}
+
+static Result finish(State state, ulong)
+{
+    return state;
+}
+
+#endif
+
+// For states whose elements are in any order.
+struct StateJoiner {
+    static State join(State left, State right)
+    {
+#if OPERATION == ARGMAX
+        const bool is_in_order = left.position < right.position;
+        return append(is_in_order ? left : right, is_in_order ? right : left);
+#else
+        return append(left, right);
+#endif
+    }
+};
