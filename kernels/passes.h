@@ -24,6 +24,7 @@ struct Pass {
     ulong whole_length; // what `length` was in the first pass
     uint team;          // the threads that share a run; in rows, a power of two
     uint teams;         // in a group
+    uint tiles;         // in a run; see tiles.h
     uint skew;          // the elements from a chunk's boundary to the input's first
 };
 
@@ -70,6 +71,11 @@ static Strip find_strip(constant Pass &pass, ulong index, uint width)
                  uint(min(ulong(width), pass.inner - column))};
 }
 
+static ulong start_of_row(constant Pass &pass, Strip strip, uint row)
+{
+    return (strip.run.start + row) * pass.inner + strip.column;
+}
+
 template <typename T>
 struct alignas(sizeof(T) * CHUNK_WIDTH) Chunk {
     T elements[CHUNK_WIDTH];
@@ -81,10 +87,23 @@ static Chunk<T> load_chunk(device const T *elements)
     return *reinterpret_cast<device const Chunk<T> *>(elements);
 }
 
+// NVIDIA's compiler stores element by element unless the address is counted in chunks.
 template <typename T>
-static void store_chunk(device T *elements, Chunk<T> chunk)
+static void store_chunk(device T *elements, ulong place, Chunk<T> chunk)
 {
-    *reinterpret_cast<device Chunk<T> *>(elements) = chunk;
+    reinterpret_cast<device Chunk<T> *>(elements)[place / CHUNK_WIDTH] = chunk;
+}
+
+// CHUNK_COUNT rows of a strip, or as many as are left.
+template <typename T>
+static void load_rows(thread Chunk<T> *chunks, device const T *input, constant Pass &pass,
+                      Strip strip, uint row)
+{
+    for (uint turn = 0; turn < CHUNK_COUNT; turn++) {
+        if (row + turn < strip.run.count) {
+            chunks[turn] = load_chunk(input + start_of_row(pass, strip, row + turn));
+        }
+    }
 }
 
 // A run in a row is a head that ends at a chunk's boundary, whole chunks, and a tail.

@@ -104,7 +104,7 @@ static States take_rows(device const In *input, constant Pass &pass, Strip strip
         states.columns[index] = no_elements();
     }
     const ulong step = pass.team * pass.inner;
-    device const In *next = input + (strip.run.start + member) * pass.inner + strip.column;
+    device const In *next = input + start_of_row(pass, strip, member);
     for (uint row = member; row < strip.run.count; row += pass.team * CHUNK_COUNT) {
         Chunk<In> chunks[CHUNK_COUNT];
         for (uint turn = 0; turn < CHUNK_COUNT; turn++, next += step) {
@@ -261,7 +261,7 @@ kernel void reduce_columns(device const In *input [[buffer(0)]], device Out *out
         states[column] = no_elements();
     }
     for (uint row = 0; row < strip.run.count; row++) {
-        device const In *elements = input + (strip.run.start + row) * pass.inner + strip.column;
+        device const In *elements = input + start_of_row(pass, strip, row);
         for (uint column = 0; column < strip.width; column++) {
             states[column] = take(states[column], elements[column], strip.run.offset + row);
         }

@@ -12,7 +12,7 @@
 //   finish(state, count)      gives the Result
 #pragma once
 
-#include "passes.h"
+#include "exponential.h"
 
 #define SUM 1
 #define MEAN 2
@@ -21,6 +21,7 @@
 #define MAX 5
 #define ARGMAX 6
 #define EXTENT 7
+#define WEIGHTS 8
 
 typedef VALUE_TYPE Value;
 typedef POSITION_TYPE Position;
@@ -171,6 +172,58 @@ static State append(State earlier, State later)
 static Result finish(State state, ulong)
 {
     return state;
+}
+
+#elif OPERATION == WEIGHTS
+
+// For softmax: the greatest element, and the total of exp(element - peak).
+struct State {
+    Value peak;
+    float total;
+};
+
+struct Scale {
+    Value peak;
+    float factor;
+};
+
+typedef Scale Result;
+
+// Integers are subtracted before they are rounded, so that large neighbours stay apart.
+static float weight_of(Value value, Value peak)
+{
+#if IS_FLOAT
+    return exp_of_negative(value - peak);
+#else
+    return exp_of_negative(sizeof(Value) == 8 ? -float(ulong(peak) - ulong(value))
+                                              : -float(uint(peak) - uint(value)));
+#endif
+}
+
+// A finite peak gives an element of minus infinity the weight 0, and not NaN.
+static State no_elements()
+{
+    return State{numeric_limits<Value>::lowest(), 0};
+}
+
+static State state_of(Value value, Position)
+{
+    return State{value, 1};
+}
+
+static State append(State earlier, State later)
+{
+    const bool rises = later.peak > earlier.peak;
+    const Value peak = rises ? later.peak : earlier.peak;
+    const float weight = weight_of(rises ? earlier.peak : later.peak, peak);
+    const float lower = rises ? earlier.total : later.total;
+    return State{peak, lower * weight + (rises ? later.total : earlier.total)};
+}
+
+// The peak's own weight is 1, or NaN if it is infinite.
+static Result finish(State state, ulong)
+{
+    return Scale{state.peak, (1 + float(state.peak - state.peak)) / state.total};
 }
 
 #endif

@@ -34,6 +34,7 @@ typedef struct DeviceInfo {
     bool is_gpu;
     bool wakes_when_idle; /* its driver has a thread that never rests */
     bool has_own_memory;  /* resident arrays come from memory_create, not from host memory */
+    bool started_groups_keep_running; /* so a group may wait for one that started before it */
     uint64_t memory_size;
     uint32_t compute_units;
     uint32_t max_group_extents[3];

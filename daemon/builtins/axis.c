@@ -4,6 +4,9 @@
 
 #define SIMD_WIDTH 32
 
+/* In a shorter row, the chunks that its ends cut cost more than the whole ones save. */
+#define FEWEST_CHUNKS_AMONG_CUT_ONES 64
+
 bool axis_read(const Planner *planner, size_t parameter, const Shape *shape, size_t *axis,
                Error *error)
 {
@@ -85,6 +88,44 @@ bool pass_reads_in_order(const Pass *pass)
 uint64_t pass_team_threads(const Pass *pass)
 {
     return round_up(pass_result_count(pass) * pass->team, PASS_GROUP_SIZE);
+}
+
+void pass_arrange_tiles(Pass *pass, Method method)
+{
+    uint32_t width = method.chunk_width;
+    bool starts_alike = pass->outer == 1 || pass->length % width == 0;
+    uint64_t span = pass->run + (starts_alike ? pass->skew : width - 1);
+    uint64_t share = (uint64_t)width * method.chunk_count;
+    pass->team = team_for(span, share);
+    pass->tiles = (uint32_t)divide_up(span, pass->team * share);
+}
+
+static uint32_t widest_chunk(const Twins *arrays)
+{
+    size_t size = larger(dtype_size(arrays->input_dtype), dtype_size(arrays->output_dtype));
+    return (uint32_t)(PASS_CHUNK_BYTES / size);
+}
+
+uint32_t twins_row_chunk(const Twins *arrays, Pass *pass)
+{
+    uint32_t width = widest_chunk(arrays);
+    uint32_t skew = skew_of(arrays->input, dtype_size(arrays->input_dtype), width);
+    bool has_cut_chunks = skew != 0 || pass->length % width != 0;
+    if (skew != skew_of(arrays->output, dtype_size(arrays->output_dtype), width) ||
+        (has_cut_chunks && pass->length < (uint64_t)FEWEST_CHUNKS_AMONG_CUT_ONES * width)) {
+        width = 1;
+    }
+    pass->skew = skew % width;
+    return width;
+}
+
+uint32_t twins_column_chunk(const Twins *arrays, const Pass *pass)
+{
+    uint32_t width = (uint32_t)smaller(widest_chunk(arrays), PASS_WIDEST_COLUMN_CHUNK);
+    bool is_aligned = pass->inner % width == 0 &&
+                      skew_of(arrays->input, dtype_size(arrays->input_dtype), width) == 0 &&
+                      skew_of(arrays->output, dtype_size(arrays->output_dtype), width) == 0;
+    return is_aligned ? width : 1;
 }
 
 void pass_dispatch(Planner *planner, const Pass *pass, Method method, const char *defines,

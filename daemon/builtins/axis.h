@@ -6,6 +6,7 @@
 
 #define PASS_GROUP_SIZE 256
 #define PASS_CHUNK_BYTES 16
+#define PASS_WIDEST_COLUMN_CHUNK 4
 #define PASS_STRIP_WIDTH 1024
 
 /* The input is [outer, length, inner], and a pass cuts `length` into runs. */
@@ -18,8 +19,8 @@ typedef struct Pass {
     uint64_t whole_length;
     uint32_t team;
     uint32_t teams;
+    uint32_t tiles;
     uint32_t skew;
-    uint32_t padding;
 } Pass;
 
 /* Stands for the axis of an array that is taken as flat. */
@@ -60,6 +61,21 @@ typedef struct Method {
 
 /* Those of whole groups, for a team to each run of a row. */
 uint64_t pass_team_threads(const Pass *pass);
+
+/* Chooses the team, and counts the tiles of kernels/tiles.h that cover a run at any skew. */
+void pass_arrange_tiles(Pass *pass, Method method);
+
+/* An input and an output that has an element for each of its. */
+typedef struct Twins {
+    Dtype input_dtype;
+    Dtype output_dtype;
+    Binding input;
+    Binding output;
+} Twins;
+
+/* The width of a chunk that suits both. That for rows also sets the pass's skew. */
+uint32_t twins_row_chunk(const Twins *arrays, Pass *pass);
+uint32_t twins_column_chunk(const Twins *arrays, const Pass *pass);
 
 /* The kernel's parameters are the bindings, the pass and `first`. It gets `defines` and the
  * method's own. */

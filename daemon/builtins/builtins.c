@@ -5,9 +5,10 @@
 #include "daemon/support/memory.h"
 
 const Builtin *const builtins[] = {
-    &builtin_add, &builtin_sub,       &builtin_mul,    &builtin_div, &builtin_saxpy,
-    &builtin_map, &builtin_transpose, &builtin_matmul, &builtin_sum, &builtin_mean,
-    &builtin_min, &builtin_max,       &builtin_argmax, NULL,
+    &builtin_add,    &builtin_sub,    &builtin_mul,       &builtin_div,
+    &builtin_saxpy,  &builtin_map,    &builtin_transpose, &builtin_matmul,
+    &builtin_sum,    &builtin_mean,   &builtin_min,       &builtin_max,
+    &builtin_argmax, &builtin_cumsum, &builtin_softmax,   NULL,
 };
 
 const Builtin *builtin_find(Text name, Error *error)

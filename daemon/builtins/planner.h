@@ -26,6 +26,8 @@ extern const Builtin builtin_mean;
 extern const Builtin builtin_min;
 extern const Builtin builtin_max;
 extern const Builtin builtin_argmax;
+extern const Builtin builtin_cumsum;
+extern const Builtin builtin_softmax;
 
 typedef struct Operand {
     size_t parameter;

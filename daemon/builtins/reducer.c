@@ -12,7 +12,6 @@
 #define SHORTEST_ROW_FOR_TEAMS 16
 
 #define COLUMN_LOADS 8
-#define WIDEST_COLUMN_CHUNK 4
 #define COLUMN_TEAMS 64
 #define COLUMN_ROWS_PER_THREAD 128
 #define FEWEST_COLUMN_ROWS_PER_THREAD 16
@@ -67,7 +66,7 @@ static Dtype position_dtype(const Reduction *reduction)
     return is_far ? DTYPE_UINT64 : DTYPE_UINT32;
 }
 
-size_t reduction_state_size(const Reduction *reduction)
+static size_t state_size(const Reduction *reduction)
 {
     size_t value_size = dtype_size(value_dtype(reduction));
     switch (reduction->fold) {
@@ -96,7 +95,7 @@ static uint32_t row_chunk_width(const Stage *stage)
 static uint32_t column_chunk_width(const Stage *stage)
 {
     const Reduction *reduction = &stage->reduction;
-    uint32_t width = (uint32_t)smaller(row_chunk_width(stage), WIDEST_COLUMN_CHUNK);
+    uint32_t width = (uint32_t)smaller(row_chunk_width(stage), PASS_WIDEST_COLUMN_CHUNK);
     bool is_aligned = reduction->pass.inner % width == 0 &&
                       skew_of(reduction->input, stage->item_size, width) == 0;
     return is_aligned ? width : 1;
@@ -166,33 +165,46 @@ static Method choose_method(const DeviceInfo *device, Stage *stage)
                     pass_strip_count(pass, PASS_STRIP_WIDTH)};
 }
 
-/* Passes that do the same get the same macros, so that they share a pipeline: a state that is one
- * number can be read as an element and written as a result. */
-static void add_stage(const Planner *planner, Stage stage, bool is_last, Binding output)
+StateDefines state_defines(const DeviceInfo *device, const Reduction *reduction)
 {
-    const Reduction *reduction = &stage.reduction;
-    Method method = choose_method(planner->device, &stage);
     Dtype value = value_dtype(reduction);
-    Fold fold = reduction->fold == FOLD_MEAN && !is_last ? FOLD_SUM : reduction->fold;
-    bool is_plain = fold == FOLD_SUM || fold == FOLD_MIN || fold == FOLD_MAX;
-    bool has_result = is_last && reduction->result != DTYPE_RAW;
-    char defines[384];
-    snprintf(defines, sizeof defines,
+    StateDefines defines;
+    snprintf(defines.text, sizeof defines.text,
              "#define OPERATION %s\n"
-             "#define IN_TYPE %s\n"
              "#define VALUE_TYPE %s\n"
              "#define IS_FLOAT %d\n"
              "#define POSITION_TYPE %s\n"
              "#define RESULT_TYPE %s\n"
+             "#define INLINES_EXP %d\n",
+             fold_names[reduction->fold], dtype_metal_name(value), value == DTYPE_FLOAT32,
+             dtype_metal_name(position_dtype(reduction)),
+             dtype_metal_name(reduction->result == DTYPE_RAW ? value : reduction->result),
+             !device->is_gpu);
+    return defines;
+}
+
+/* Passes that do the same get the same macros, so that they share a pipeline: a state that is one
+ * number can be read as an element and written as a result. */
+static void add_stage(const Planner *planner, Stage stage, bool is_last, Binding output)
+{
+    Reduction *reduction = &stage.reduction;
+    Method method = choose_method(planner->device, &stage);
+    if (!is_last) {
+        reduction->fold = reduction->fold == FOLD_MEAN ? FOLD_SUM : reduction->fold;
+        reduction->result = DTYPE_RAW;
+    }
+    Fold fold = reduction->fold;
+    bool is_number = fold == FOLD_SUM || fold == FOLD_MEAN || fold == FOLD_MIN || fold == FOLD_MAX;
+    char defines[384];
+    snprintf(defines, sizeof defines,
+             "%s"
+             "#define IN_TYPE %s\n"
              "#define STATE_SIZE %zu\n"
              "#define READS_ELEMENTS %d\n"
              "#define WRITES_RESULTS %d\n",
-             fold_names[fold], dtype_metal_name(stage.is_first ? reduction->element : value),
-             dtype_metal_name(value), value == DTYPE_FLOAT32,
-             dtype_metal_name(position_dtype(reduction)),
-             dtype_metal_name(has_result ? reduction->result : value),
-             reduction_state_size(reduction), stage.is_first || is_plain || fold == FOLD_MEAN,
-             is_last || is_plain);
+             state_defines(planner->device, reduction).text,
+             dtype_metal_name(stage.is_first ? reduction->element : value_dtype(reduction)),
+             state_size(reduction), stage.is_first || is_number, is_last || is_number);
     Planner reducer = *planner;
     reducer.builtin = &builtin_sum;
     pass_dispatch(&reducer, &reduction->pass, method, defines,
@@ -202,7 +214,7 @@ static void add_stage(const Planner *planner, Stage stage, bool is_last, Binding
 static bool add_early_stage(Planner *planner, Stage stage, Binding *states, Error *error)
 {
     const Reduction *reduction = &stage.reduction;
-    uint64_t size = pass_result_count(&reduction->pass) * reduction_state_size(reduction);
+    uint64_t size = pass_result_count(&reduction->pass) * state_size(reduction);
     if (!planner_temporary(planner, size, states, error)) {
         return false;
     }
@@ -229,10 +241,17 @@ bool reduce_wholly(Planner *planner, Reduction reduction, Binding output, Error 
             return false;
         }
         stage.is_first = false;
-        stage.item_size = reduction_state_size(&reduction);
+        stage.item_size = state_size(&reduction);
         pass->length = pass->runs;
         pass_cut(pass, choose_run(planner->device, &stage));
     }
     add_stage(planner, stage, true, output);
     return true;
+}
+
+bool reduce_to_temporary(Planner *planner, Reduction reduction, Binding *results, Error *error)
+{
+    uint64_t size = reduction.pass.outer * reduction.pass.inner * state_size(&reduction);
+    return planner_temporary(planner, size, results, error) &&
+           reduce_wholly(planner, reduction, *results, error);
 }

@@ -31,10 +31,18 @@ Dtype dtype_for_comparing(Dtype element);
 /* The type of NumPy's sum and cumsum. */
 Dtype dtype_of_sum(Dtype element);
 
-size_t reduction_state_size(const Reduction *reduction);
+/* The macros that kernels/states.h needs. */
+typedef struct StateDefines {
+    char text[224];
+} StateDefines;
+
+StateDefines state_defines(const DeviceInfo *device, const Reduction *reduction);
 
 /* Adds the steps that leave one result for each column in `output`. */
 bool reduce_wholly(Planner *planner, Reduction reduction, Binding output, Error *error);
+
+/* The same into a new temporary, for the folds whose result is as large as their state. */
+bool reduce_to_temporary(Planner *planner, Reduction reduction, Binding *results, Error *error);
 
 /* Adds one step, which leaves a state for each of the runs that the pass already has in a new
  * temporary. */

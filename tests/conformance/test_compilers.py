@@ -53,6 +53,10 @@ def test_nvrtc_compiles_the_copying_kernels(nvrtc):
         ("mean", "uint64", [100, 8], {"axis": 0}),
         ("min", "bfloat16", [1000], {}),
         ("argmax", "float16", [100_000], {}),
+        ("cumsum", "int8", [100_000], {}),
+        ("cumsum", "bfloat16", [1000, 8], {"axis": 0}),
+        ("softmax", "float16", [3, 1001], {}),
+        ("softmax", "int64", [100, 8], {"axis": 0}),
     ],
 )
 def test_nvrtc_compiles_the_built_ins_along_an_axis(nvrtc, kernel, dtype, shape, options):

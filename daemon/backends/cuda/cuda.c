@@ -55,6 +55,7 @@ static void describe_device(int ordinal, DeviceInfo *info)
         .is_gpu = true,
         .wakes_when_idle = true,
         .has_own_memory = true,
+        .started_groups_keep_running = true,
         .memory_size = memory_size,
         .compute_units = (uint32_t)attribute_of(device, CUDA_DEVICE_MULTIPROCESSORS),
         .threadgroup_memory = (uint32_t)attribute_of(device, CUDA_DEVICE_SHARED_MEMORY),
