@@ -157,6 +157,7 @@ void plan_free(Plan *plan)
     free((void *)plan->allocations);
     free(plan->transfers);
     free(plan->named_outputs);
+    free(plan->alarms);
     buffer_free(&plan->warnings);
     buffer_free(&plan->arguments);
 }

@@ -30,12 +30,20 @@ typedef struct NamedOutput {
     Store store;
 } NamedOutput;
 
+/* See alarm.h. */
+typedef struct Alarm {
+    const uint32_t *word; /* in an array that the job holds */
+    const char *message;
+} Alarm;
+
 typedef struct Plan {
     Job *job;
     Transfer *transfers;
     size_t transfer_count;
     NamedOutput *named_outputs;
     size_t named_output_count;
+    Alarm *alarms;
+    size_t alarm_count;
     void **allocations; /* see plan_keep */
     size_t allocation_count;
     uint64_t keep_over; /* outputs of more bytes are kept; 0 for none */

@@ -28,6 +28,7 @@ extern const Builtin builtin_max;
 extern const Builtin builtin_argmax;
 extern const Builtin builtin_cumsum;
 extern const Builtin builtin_softmax;
+extern const Builtin builtin_histogram;
 
 typedef struct Operand {
     size_t parameter;

@@ -1,5 +1,6 @@
 #include "daemon/server/run.h"
 
+#include "daemon/binding/alarm.h"
 #include "daemon/jobs/names.h"
 #include "daemon/server/repeats.h"
 #include "daemon/server/room.h"
@@ -90,6 +91,7 @@ static void on_job_finished(void *context)
     if (run->plan.job->error.code) {
         error_copy(&run->call->error, &run->plan.job->error);
     }
+    alarms_check(&run->plan, &run->call->error);
     make_known(run);
     if (run->call->error.code || !call_is_wanted(run->call)) {
         answer_and_free(run);

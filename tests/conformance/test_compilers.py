@@ -57,6 +57,8 @@ def test_nvrtc_compiles_the_copying_kernels(nvrtc):
         ("cumsum", "bfloat16", [1000, 8], {"axis": 0}),
         ("softmax", "float16", [3, 1001], {}),
         ("softmax", "int64", [100, 8], {"axis": 0}),
+        ("histogram", "bfloat16", [1000], {}),
+        ("histogram", "uint64", [1000], {"bins": 4096, "range": [0, 1]}),
     ],
 )
 def test_nvrtc_compiles_the_built_ins_along_an_axis(nvrtc, kernel, dtype, shape, options):

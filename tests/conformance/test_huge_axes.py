@@ -1,0 +1,77 @@
+"""The built-ins along an axis, past 2^31 and 2^32 elements."""
+
+import os
+
+import numpy as np
+import pytest
+from support.axes import along
+from support.checks import assert_same
+from support.footprint import is_sanitized
+
+pytestmark = [
+    pytest.mark.skipif(
+        os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 20 * 2**30,
+        reason="it needs 20 GiB of memory",
+    ),
+    pytest.mark.skipif(is_sanitized(), reason="it takes too long under a sanitizer"),
+]
+
+
+@pytest.fixture
+def roomy(new_daemon, device):
+    daemon = new_daemon("timeout = 300").start()
+    if daemon.device_status(device)["memory_size"] < 12 * 2**30:
+        pytest.skip("the device has too little memory")
+    with daemon.connect(device) as client:
+        yield client
+
+
+@pytest.fixture
+def fast(request, device):
+    if not device.startswith("cuda"):
+        pytest.skip("needs a GPU with gigabytes of its own")
+    return request.getfixturevalue("roomy")
+
+
+def sparse(client, dtype, shape, entries):
+    """Zeros, but for these places of the flat array."""
+    array = client.new_array("resident", dtype, shape)
+    for place, number in entries.items():
+        data = np.array(number, dtype).tobytes()
+        client.call("array_write", id=array.id, offset=place * len(data), data=data)
+    return array
+
+
+def peek(client, array, *places):
+    size = array.dtype.itemsize
+    replies = [client.call("array_read", id=array.id, offset=at * size, size=size) for at in places]
+    return np.frombuffer(b"".join(reply["data"] for reply in replies), array.dtype).tolist()
+
+
+def test_places_past_32_bits(roomy):
+    count = 2**32 + 6
+    array = sparse(roomy, np.int8, (count // 2, 2), {2**31: 5, 2**32 + 1: 7, count - 1: 7})
+    assert along(roomy, "argmax", array) == 2**32 + 1
+    assert along(roomy, "mean", array) == np.float32(19 / count)
+
+
+def test_counts_and_columns_past_32_bits(fast):
+    count = 2**32 + 6
+    array = sparse(fast, np.int8, (count // 2, 2), {2**31: 5, 2**32 + 1: 7, count - 1: -7})
+    assert_same(along(fast, "histogram", array, bins=3), [1, count - 3, 2])
+    assert_same(along(fast, "argmax", array, 0), [2**30, 2**31])
+    out = fast.new_array("resident", np.int8, (count // 2,))
+    along(fast, "min", array, 1, out=out)
+    assert peek(fast, out, 0, count // 2 - 1) == [0, -7]
+
+
+@pytest.mark.parametrize("columns", [1, 4096])
+def test_cumsum_and_softmax_past_32_bits(fast, columns):
+    count = 2**32 + 2 * 4096
+    shape = (count // columns, columns)
+    places = [2**31 - columns, 2**31, 2**32, count - columns]
+    array = sparse(fast, np.float16, shape, {2**31: 50, 2**32 + columns: 50})
+    along(fast, "softmax", array, 0, out=array)
+    assert peek(fast, array, *places[:3], 2**32 + columns) == [0, 0.5, 0, 0.5]
+    along(fast, "cumsum", array, 0, out=array)
+    assert peek(fast, array, *places) == [0, 0.5, 0.5, 1]
