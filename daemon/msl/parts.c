@@ -49,4 +49,7 @@ void write_omitted_parts(const Draft *draft, Buffer *out)
             buffer_printf(out, "#define %s\n", parts[index].macro);
         }
     }
+    if (draft->synchronizes) {
+        buffer_append_text(out, "#define METALD_SYNCHRONIZES\n");
+    }
 }

@@ -133,3 +133,15 @@ def expected_after_divergence(lane):
 def test_simd_calls_count_only_the_lanes_that_are_together(client):
     out = client.run("divergence", [zeros(32, 8)], source=source("simd"), threads=32)["out"]
     assert out.tolist() == [expected_after_divergence(lane) for lane in range(32)]
+
+
+def test_lanes_that_ended_in_one_group_run_again_in_the_next(client):
+    rounds = (random((3000, 3, 32), np.uint32) % 4).astype(np.uint32)
+    rounds[::3] = 2
+    rounds[1::5, 1] = 0
+    flat = rounds.ravel()[:-40]
+    rounds.ravel()[-40:] = 0
+    out = client.run("survivors", [flat, zeros(len(flat))], source=source("simd"), group_size=96)
+    alive = [rounds > turn for turn in range(3)]
+    expected = sum(lanes * lanes.sum(axis=-1, keepdims=True) for lanes in alive)
+    assert_same(out["out"], expected.ravel()[:-40].astype(np.uint32))

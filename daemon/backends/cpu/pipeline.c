@@ -54,6 +54,9 @@ static const char *const common_flags[] = {
     "-fsanitize-undefined-trap-on-error",
 };
 
+/* What g++ moves out of a loop with barriers, it must keep on every fiber's stack. */
+static const char *const gcc_flags[] = {"-fira-loop-pressure"};
+
 static const char *const safe_math_flags[] = {"-ffp-contract=off"};
 
 /* Not -ffast-math, which would also flush subnormals for every other kernel in the process. */
@@ -112,10 +115,11 @@ static bool compile(const MslTarget *target, const MslCompilation *compilation, 
         return false;
     }
     const char *files[] = {"-", "-o", output.text, "-lm", NULL};
-    const char *arguments[1 + COUNT_OF(common_flags) + COUNT_OF(fast_math_flags) +
-                          COUNT_OF(clang_check_flags) + COUNT_OF(files)] = {
-        target->settings->compiler.text};
+    const char *arguments[1 + COUNT_OF(common_flags) + COUNT_OF(gcc_flags) +
+                          COUNT_OF(fast_math_flags) + COUNT_OF(clang_check_flags) +
+                          COUNT_OF(files)] = {target->settings->compiler.text};
     const char **next = ADD_FLAGS(arguments + 1, common_flags);
+    next = own->is_clang ? next : ADD_FLAGS(next, gcc_flags);
     next = compilation->fast_math ? ADD_FLAGS(next, fast_math_flags)
                                   : ADD_FLAGS(next, safe_math_flags);
     if (own->checks_accesses) {

@@ -2,6 +2,8 @@
 // to memory. One thread runs the whole grid in order, so the first bad access is always the same.
 #pragma once
 
+#define METALD_CHECKS_ACCESSES
+
 #include "cpu.hpp"
 
 // Whatever these call must not be checked in turn, so they call nothing that is not theirs.
@@ -36,7 +38,7 @@ METALD_UNCHECKED static bool is_inside(const AddressSpan *spans, uint count, ulo
 
 METALD_UNCHECKED static void leave_run()
 {
-    scheduler = nullptr;
+    running = nullptr;
     switch_context(&watch.runner, &watch.caller);
 }
 
@@ -55,7 +57,7 @@ METALD_UNCHECKED static void check_access(ulong address, ulong size, bool is_wri
         oldest.end = found.end;
         return;
     }
-    const Triple &position = watch.positions[scheduler ? scheduler->current : 0];
+    const Triple &position = watch.positions[running ? running->index : 0];
     check->address = address;
     check->size = size;
     check->is_write = is_write;
@@ -67,7 +69,7 @@ METALD_UNCHECKED static void check_access(ulong address, ulong size, bool is_wri
 
 METALD_UNCHECKED static void note_position(uint x, uint y, uint z)
 {
-    Triple &position = watch.positions[scheduler ? scheduler->current : 0];
+    Triple &position = watch.positions[running ? running->index : 0];
     position.x = x;
     position.y = y;
     position.z = z;
@@ -82,7 +84,7 @@ struct Watched : Program {
         Program::call(arguments, position);
     }
 
-    static void run_and_leave()
+    static void run_and_leave(Context * /*previous*/, Context * /*own*/)
     {
         run_part<Watched>(*static_cast<const Launch<Watched> *>(watch.launch), 0, 1,
                           *watch.scratch);
@@ -91,7 +93,7 @@ struct Watched : Program {
 };
 
 METALD_UNCHECKED static void run_checked(const void *launch, const CpuScratch *scratch,
-                                         AccessCheck *check, void (*body)())
+                                         AccessCheck *check, decltype(Context::resume) body)
 {
     for (AddressSpan &span : watch.recent) {
         span.end = 0;

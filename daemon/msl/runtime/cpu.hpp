@@ -17,7 +17,7 @@ struct Range {
     static Range share_of(Triple extents, uint part, uint parts, ulong granule)
     {
         ulong total = ulong(extents.x) * extents.y * extents.z;
-        ulong each = (total / parts / granule + 1) * granule;
+        ulong each = ((total - 1) / parts / granule + 1) * granule;
         return {each * part, each * (part + 1) < total ? each * (part + 1) : total};
     }
 };
@@ -65,33 +65,45 @@ struct FiberGroup : Scheduler {
     const Launch<Program> *launch;
     char *threadgroup_memory;
     Triple group;
-    Triple size;
+    Triple size = {};
 
-    __attribute__((flatten)) static void run_thread()
+    __attribute__((flatten)) static void run_threads(Context * /*previous*/, Context *own)
     {
-        auto *self = static_cast<FiberGroup *>(scheduler);
-        const LaunchGeometry &geometry = self->launch->geometry;
-        const auto arguments = Program::load(self->launch->slots, self->threadgroup_memory);
-        Program::call(arguments, Thread::in_group(geometry, self->group, self->size,
-                                                  self->size.point(self->current)));
-        self->stop(Waiting::never_again);
+        running = static_cast<Fiber *>(own);
+        while (true) {
+            const auto *self = static_cast<FiberGroup *>(running->scheduler);
+            const auto arguments = Program::load(self->launch->slots, self->threadgroup_memory);
+            Program::call(arguments, Thread::in_group(self->launch->geometry, self->group,
+                                                      self->size, running->local));
+            running->scheduler->finish();
+        }
+    }
+
+    void run(ulong index)
+    {
+        group = Triple::of(launch->geometry.groups).point(index);
+        const Triple wanted = size_of_group(launch->geometry, group);
+        if (wanted.x != size.x || wanted.y != size.y || wanted.z != size.z) {
+            size = wanted;
+            place_fibers(size);
+        }
+        run_group(size.volume());
     }
 };
 
 template <class Program>
 void run_fiber_groups(const Launch<Program> &launch, Range range, const CpuScratch &scratch)
 {
+    Fiber *const before = running; // where that is a register, it is the caller's
     FiberGroup<Program> fibers;
     fibers.launch = &launch;
     fibers.threadgroup_memory = scratch.threadgroup_memory;
-    scheduler = &fibers;
+    fibers.create_fibers(Triple::of(launch.geometry.group_size).volume(), scratch.fiber_stacks,
+                         FiberGroup<Program>::run_threads);
     for (ulong index = range.begin; index < range.end; index++) {
-        fibers.group = Triple::of(launch.geometry.groups).point(index);
-        fibers.size = size_of_group(launch.geometry, fibers.group);
-        fibers.run_group(fibers.size.volume(), scratch.fiber_stacks,
-                         FiberGroup<Program>::run_thread);
+        fibers.run(index);
     }
-    scheduler = nullptr;
+    running = before;
 }
 
 template <class Program>
@@ -99,7 +111,9 @@ void run_part(const Launch<Program> &launch, uint part, uint parts, const CpuScr
 {
     const Range groups = Range::share_of(Triple::of(launch.geometry.groups), part, parts, 1);
     if constexpr (Program::synchronizes) {
-        run_fiber_groups(launch, groups, scratch);
+        if (groups.begin < groups.end) {
+            run_fiber_groups(launch, groups, scratch);
+        }
     } else if constexpr (Program::knows_groups) {
         run_groups(launch, groups, scratch);
     } else {

@@ -1,7 +1,7 @@
 // What the standard library needs from the CPU.
 #pragma once
 
-#include "fiber.hpp"
+#include "scheduler.hpp"
 
 #define METALD_LIBM(name) __builtin_##name##f
 #define METALD_OUT_OF_LINE __attribute__((noinline))
@@ -201,21 +201,20 @@ METALD_INLINE void group_fence()
 
 METALD_INLINE void group_barrier()
 {
-    scheduler->stop(Waiting::for_barrier);
+    switch_to_next_fiber();
 }
 
 METALD_INLINE uint lane()
 {
-    return scheduler->current % simd_width;
+    return running->lane;
 }
 
 // Offers a value, and returns once the lanes that are together with this one have too.
 template <class T>
 METALD_INLINE Exchange &meet(const Site &site, T value)
 {
-    Scheduler *own = scheduler;
-    own->stop(Waiting::for_lanes, &site, bit_cast<Bits<sizeof(T)>>(value));
-    return own->exchange;
+    running->scheduler->wait_for_lanes(site, bit_cast<Bits<sizeof(T)>>(value));
+    return running->scheduler->exchange;
 }
 
 template <class T>
@@ -230,7 +229,7 @@ METALD_INLINE void simd_barrier(const Site &site)
 }
 
 // After every other site, so that lanes which wait here let all the others catch up.
-constexpr Site whole_simd_group = {nullptr, 0, ~0U, 0};
+constexpr Site whole_simd_group = {nullptr, 0, ~0U, 1};
 
 METALD_INLINE void whole_simd_barrier()
 {
@@ -291,6 +290,7 @@ T reduce_offers(const Exchange &exchange, auto combine)
     for (uint lane = 0; lane < simd_width; lane++) {
         values[lane] = offered_as<T>(exchange.values[lane]);
     }
+#pragma GCC unroll 5
     for (uint distance = simd_width / 2; distance > 0; distance /= 2) {
         for (uint lane = 0; lane < distance; lane++) {
             values[lane] = combine(values[lane], values[lane + distance]);

@@ -10,13 +10,13 @@ namespace metald {
 // they entered from two places, or at the same call in different rounds of a loop.
 struct Site {
     const Site *outer = nullptr;
-    uint depth = 0;
-    uint place = 0;
     uint iteration = 0;
+    uint place = 0;
+    uint depth = 0; // 0 for the kernel itself, which all lanes share and no chain includes
 
     METALD_INLINE constexpr Site at(uint inner_place) const
     {
-        return {this, depth + 1, inner_place, 0};
+        return {depth > 0 ? this : nullptr, 0, inner_place, depth + 1};
     }
 
     METALD_INLINE constexpr bool next_iteration()
@@ -52,11 +52,13 @@ inline int compare_sites(const Site *left, const Site *right)
 struct Context {
     void *stack;
     void *frame;
-    void (*resume)();
+    void (*resume)(Context *previous, Context *own);
 };
 
 // Inline, with every register declared as lost, so that the compiler saves only the live ones.
-METALD_INLINE void switch_context(Context *from, Context *to)
+// Returns `from`, which arrives in a register: it is the `to` of whoever switches back. A context
+// that starts with a function gets it as the second argument.
+METALD_INLINE Context *switch_context(Context *from, Context *to)
 {
 #if defined(__x86_64__)
     asm volatile("leaq 1f(%%rip), %%rax\n"
@@ -78,6 +80,7 @@ METALD_INLINE void switch_context(Context *from, Context *to)
                    "k3", "k4", "k5", "k6", "k7",
 #endif
                    "cc", "memory");
+    return to;
 #elif defined(__aarch64__)
     register Context *saved asm("x0") = from;
     register Context *next asm("x1") = to;
@@ -105,122 +108,40 @@ METALD_INLINE void switch_context(Context *from, Context *to)
                    "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12",
                    "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23",
                    "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31", "cc", "memory");
+    return next;
 #else
 #error "the CPU device supports x86-64 and arm64"
 #endif
 }
 
-enum class Waiting : uchar {
-    for_barrier,
-    for_lanes,
-    never_again
+class Scheduler;
+
+struct alignas(64) Fiber : Context {
+    Fiber *next; // to which it switches when it stops
+    Scheduler *scheduler;
+    uint index;
+    uint lane;
+    uint lane_bit;
+    Triple local; // kept, since it takes two divisions
 };
 
-struct Fiber {
-    Context context;
-    Waiting waiting;
-    const Site *site;
-    ulong offered; // its value in a SIMD call
-};
-
-// What the lanes that were released together offered. It stays until they have all stopped again.
-struct Exchange {
-    uint lanes;
-    ulong values[simd_width];
-    bool has_result; // the first lane to reduce them leaves the result for the others
-    ulong result;
-};
-
-class Scheduler {
-public:
-    Exchange exchange;
-    uint current;
-
-    // `start` runs thread `current`, and then stops for ever.
-    void run_group(uint count, char *stacks, void (*start)())
-    {
-        for (uint index = 0; index < count; index++) {
-            fibers[index] = {
-                {stack_top(stacks, index), nullptr, start}, Waiting::for_barrier, nullptr, 0};
-        }
-        for (uint unfinished = count; unfinished > 0;) {
-            unfinished = 0;
-            for (uint first = 0; first < count; first += simd_width) {
-                unfinished +=
-                    run_to_barrier(first, count - first < simd_width ? count - first : simd_width);
-            }
-        }
-    }
-
-    METALD_INLINE void stop(Waiting waiting, const Site *site = nullptr, ulong offered = 0)
-    {
-        Fiber &fiber = fibers[current];
-        fiber.waiting = waiting;
-        fiber.site = site;
-        fiber.offered = offered;
-        switch_context(&fiber.context, &home);
-    }
-
-private:
-    Context home;
-    Fiber fibers[CPU_MAX_GROUP_SIZE];
-
-    // Staggered, or the tops of all stacks would compete for the same few cache lines.
-    static void *stack_top(char *stacks, uint index)
-    {
-        char *top = stacks + ulong(index + 1) * CPU_FIBER_STACK_SIZE - ulong(index % 61 + 1) * 192;
-#ifdef __x86_64__
-        top -= sizeof(void *); // as after a call
+// The fiber that a CPU thread is in. In a loaded module each look at a thread's variable is a call,
+// so g++ gives it a register. clang cannot, and a check may stop without restoring one.
+#if !defined(METALD_SYNCHRONIZES) || defined(__clang__) || defined(METALD_CHECKS_ACCESSES)
+static thread_local Fiber *running;
+#elif defined(__x86_64__)
+register Fiber *running asm("r15");
+#else
+register Fiber *running asm("x28");
 #endif
-        return top;
-    }
 
-    uint lanes_that_wait(uint first, uint width, Waiting waiting) const
-    {
-        uint lanes = 0;
-        for (uint lane = 0; lane < width; lane++) {
-            lanes |= uint(fibers[first + lane].waiting == waiting) << lane;
-        }
-        return lanes;
-    }
-
-    // The lanes that are furthest behind go on first, which is how diverged lanes meet again.
-    uint release_earliest(uint first, uint waiting_lanes)
-    {
-        const Site *earliest = nullptr;
-        uint lanes = 0;
-        for (uint rest = waiting_lanes; rest != 0; rest &= rest - 1) {
-            uint lane = __builtin_ctz(rest);
-            const Fiber &fiber = fibers[first + lane];
-            int order = earliest ? compare_sites(fiber.site, earliest) : -1;
-            if (order < 0) {
-                earliest = fiber.site;
-                lanes = 0;
-            }
-            lanes |= uint(order <= 0) << lane;
-            exchange.values[lane] = fiber.offered;
-        }
-        exchange.lanes = lanes;
-        exchange.has_result = false;
-        return lanes;
-    }
-
-    // Runs a SIMD group until each lane is at a barrier or has ended. Counts the former.
-    uint run_to_barrier(uint first, uint width)
-    {
-        uint runnable = lanes_that_wait(first, width, Waiting::for_barrier);
-        while (runnable != 0) {
-            for (; runnable != 0; runnable &= runnable - 1) {
-                current = first + __builtin_ctz(runnable);
-                switch_context(&home, &fibers[current].context);
-            }
-            runnable = release_earliest(first, lanes_that_wait(first, width, Waiting::for_lanes));
-        }
-        return __builtin_popcount(lanes_that_wait(first, width, Waiting::for_barrier));
-    }
-};
-
-// Each CPU thread's own, while it runs a kernel that synchronises.
-static thread_local Scheduler *scheduler;
+// Each switch needs only the fiber that the last one left in a register. Were that read from a
+// stack, they would wait for each other's cache misses.
+METALD_INLINE void switch_to_next_fiber()
+{
+    Fiber *own = running;
+    __builtin_prefetch(own->next->next->stack);
+    running = static_cast<Fiber *>(switch_context(own, own->next));
+}
 
 } // namespace metald

@@ -81,3 +81,12 @@ kernel void divergence(device int *out, uint lane [[thread_index_in_simdgroup]])
     }
     row[7] = simd_sum(1);
 }
+
+// Which threads return, and when, differs from each group to the next.
+kernel void survivors(device const uint *rounds, device uint *out, uint index [[thread_position_in_grid]])
+{
+    for (uint round = 0; round < rounds[index]; round++) {
+        out[index] += simd_sum(1u);
+        threadgroup_barrier(mem_flags::mem_none);
+    }
+}
