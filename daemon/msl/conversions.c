@@ -189,26 +189,13 @@ static void convert_token(Conversions *conversions, size_t index, size_t limit)
     }
 }
 
-/* Whether a `return` in the body may be that of a lambda or of a local struct's function. */
-static bool has_inner_function(const Tokens *tokens, Span body)
-{
-    for (size_t index = body.begin; index < body.end; index++) {
-        bool opens_lambda = token_is(tokens, index, "[") &&
-                            token_is_one_of(tokens, index - 1, "= ( , ; { } return") &&
-                            !token_starts_attribute(tokens, index);
-        if (opens_lambda || token_is_one_of(tokens, index, "struct class union")) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void convert_returns(Conversions *conversions, const Function *function)
 {
     const Tokens *tokens = conversions->draft->tokens;
     Span type = integer_type_at(conversions, function->name - 1);
     Span body = {function->body, function->whole.end};
-    if (type.end == 0 || has_inner_function(tokens, body)) {
+    /* A `return` might be that of the inner function. */
+    if (type.end == 0 || span_has_inner_function(tokens, body)) {
         return;
     }
     for (size_t index = body.begin; index < body.end; index++) {

@@ -24,9 +24,10 @@ typedef struct Draft {
     Edit *edits; /* one for each token */
 
     /* What the passes find out about the kernel. */
-    NameSet mentioned;    /* the words in it, and in all that it may reach */
-    bool synchronizes;    /* its threads wait for each other */
-    Signature *signature; /* the part of it that needs no compiler */
+    NameSet mentioned;       /* the words in it, and in all that it may reach */
+    bool synchronizes;       /* its threads wait for each other */
+    bool has_row_subscripts; /* and so a last parameter, for its place in the row */
+    Signature *signature;    /* the part of it that needs no compiler */
 } Draft;
 
 Draft draft_start(const Tokens *tokens, const Outline *outline, const Kernel *kernel,

@@ -123,8 +123,11 @@ static void write_flatness(const Entry *entry)
 
 static void write_call(const Entry *entry)
 {
-    buffer_append_text(entry->out, "static METALD_INLINE void call(const Arguments &arguments, "
-                                   "const ::metald::Thread &position) { ");
+    bool takes_row = entry->draft->has_row_subscripts;
+    buffer_printf(entry->out,
+                  "static METALD_INLINE void call(const Arguments &arguments, "
+                  "const ::metald::Thread &position%s) { ",
+                  takes_row ? ", ::metald::RowPlace metald_row = {}" : "");
     write_function_name(entry);
     buffer_append_text(entry->out, "(");
     for (size_t index = 0; index < entry->inputs->count; index++) {
@@ -138,7 +141,7 @@ static void write_call(const Entry *entry)
             buffer_printf(entry->out, "arguments.argument%zu.get()", index);
         }
     }
-    buffer_append_text(entry->out, "); }");
+    buffer_append_text(entry->out, takes_row ? ", metald_row); }" : "); }");
 }
 
 static void write_describer(const Entry *entry)
@@ -208,19 +211,25 @@ static void write_group_limit(const Entry *entry)
     buffer_append_text(entry->out, "()");
 }
 
-static void write_traits(const Entry *entry)
+bool kernel_knows_groups(const Draft *draft, const KernelInputs *inputs)
 {
-    const Draft *draft = entry->draft;
     bool knows_groups = draft->signature->uses_threadgroup_memory;
-    for (size_t index = 0; index < entry->inputs->count; index++) {
-        const KernelInput *input = &entry->inputs->items[index];
+    for (size_t index = 0; index < inputs->count; index++) {
+        const KernelInput *input = &inputs->items[index];
         knows_groups |=
             input->kind != INPUT_BUFFER && !input_is_grid_attribute(draft->tokens, input);
     }
+    return knows_groups;
+}
+
+static void write_traits(const Entry *entry)
+{
+    const Draft *draft = entry->draft;
     buffer_printf(entry->out,
-                  "static constexpr bool synchronizes = %d, knows_groups = %d; static constexpr "
-                  "unsigned group_limit = ",
-                  draft->synchronizes, knows_groups);
+                  "static constexpr bool synchronizes = %d, knows_groups = %d, has_row_subscripts "
+                  "= %d; static constexpr unsigned group_limit = ",
+                  draft->synchronizes, kernel_knows_groups(draft, entry->inputs),
+                  draft->has_row_subscripts);
     write_group_limit(entry);
     buffer_append_text(entry->out, ";");
 }

@@ -1,5 +1,7 @@
 #include "daemon/msl/launch.h"
 
+#define LARGE_BUFFER_SIZE (2 * MIB)
+
 _Static_assert(sizeof(LaunchGeometry) % LAUNCH_SLOT_SIZE == 0, "the slots follow without a gap");
 _Static_assert(sizeof(uint64_t) + sizeof(TextureFormat) == LAUNCH_SLOT_SIZE &&
                    sizeof(SamplerState) <= sizeof(TextureFormat),
@@ -26,10 +28,22 @@ static void link_value(char *value, size_t slot, Links links, const uint64_t *ad
     }
 }
 
+static void weigh_buffers(LaunchGeometry *geometry, const Work *work, const Step *step)
+{
+    for (size_t index = 0; index < step->binding_count; index++) {
+        const Binding *binding = &work->bindings[step->first_binding + index];
+        if (binding->kind == BINDING_REGION) {
+            geometry->has_huge_buffers |= binding->size >= HUGE_BUFFER_SIZE;
+            geometry->large_buffers += binding->size >= LARGE_BUFFER_SIZE;
+        }
+    }
+}
+
 void launch_pack(Launch *launch, LaunchLayout layout, const Work *work, const Step *step,
                  const uint64_t *addresses)
 {
     launch->geometry = (LaunchGeometry){0};
+    weigh_buffers(&launch->geometry, work, step);
     for (size_t axis = 0; axis < 3; axis++) {
         launch->geometry.threads[axis] = step->grid.threads[axis];
         launch->geometry.group_size[axis] = step->grid.group_size[axis];

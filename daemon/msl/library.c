@@ -123,8 +123,8 @@ static const Kernel *find_kernel(const Kernels *kernels, const char *name, Error
     return NULL;
 }
 
-static bool rewrite(Draft *draft, const PipelineRequest *request, KernelInputs *inputs,
-                    Error *error)
+static bool rewrite(const MslTarget *target, Draft *draft, const PipelineRequest *request,
+                    KernelInputs *inputs, Error *error)
 {
     rewrite_select_kernel(draft);
     if (!rewrite_overloads(draft, error) || !rewrite_dialect(draft, error) ||
@@ -139,6 +139,9 @@ static bool rewrite(Draft *draft, const PipelineRequest *request, KernelInputs *
     rewrite_inlining(draft);
     if (!rewrite_simd_sites(draft, error)) {
         return false;
+    }
+    if (target->wants_row_subscripts) {
+        rewrite_row_subscripts(draft, inputs);
     }
     rewrite_expressions(draft);
     return true;
@@ -155,7 +158,8 @@ static bool compile_draft(const MslLibrary *library, const Draft *draft, const K
     draft_write_all(draft, &program);
     buffer_append_text(&program, "\n}");
     write_entry(draft, inputs, &program);
-    MslCompilation compilation = {text_of_buffer(&program), library->source, library->fast_math};
+    MslCompilation compilation = {text_of_buffer(&program), library->source, library->fast_math,
+                                  draft->has_row_subscripts};
     bool compiled = program.failed
                         ? FAIL(error, ERROR_OUT_OF_MEMORY, "the source is too large to translate")
                         : library->target->compile(library->target, &compilation, binary, error);
@@ -202,7 +206,8 @@ static bool translate_and_compile(MslLibrary *library, const PipelineRequest *re
     }
     Draft draft = draft_start(&library->tokens, &library->outline, kernel, signature);
     KernelInputs inputs = {0};
-    bool built = (rewrite(&draft, request, &inputs, error) || show_source_line(library, error)) &&
+    bool built = (rewrite(library->target, &draft, request, &inputs, error) ||
+                  show_source_line(library, error)) &&
                  (compile_draft(library, &draft, &inputs, binary, error) ||
                   explain_missing_body(library, error)) &&
                  (reflect_signature(&draft, &inputs, text_of_buffer(binary), error) ||

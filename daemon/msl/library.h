@@ -16,6 +16,7 @@ typedef struct MslCompilation {
     Text program; /* the C++ */
     Text source;  /* the user's, for error messages */
     bool fast_math;
+    bool has_row_subscripts;
 } MslCompilation;
 
 /* A back end's device starts with one of these, and outlives its libraries. */
@@ -25,6 +26,7 @@ struct MslTarget {
     Digest identity;     /* of the compiler and the processor */
     bool (*compile)(const MslTarget *target, const MslCompilation *compilation, Buffer *binary,
                     Error *error);
+    bool wants_row_subscripts; /* see row_subscripts.c */
 };
 
 /* The source is not read until something is not in the cache. */

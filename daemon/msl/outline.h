@@ -96,6 +96,9 @@ bool function_is_specialization(const Tokens *tokens, const Function *function);
 /* A function's body, with a constructor's initial values; empty for a prototype. */
 Span function_code(const Tokens *tokens, const Function *function);
 
+/* Whether a body may hold a lambda, or a local struct with functions. */
+bool span_has_inner_function(const Tokens *tokens, Span body);
+
 /* The name that a declarator, such as `*const items[4] = ...`, declares; 0 if there is none. */
 size_t declarator_name(const Tokens *tokens, Span declarator);
 

@@ -52,6 +52,19 @@ Span function_code(const Tokens *tokens, const Function *function)
     return function->body ? (Span){span_find(tokens, head, ":"), function->whole.end} : (Span){0};
 }
 
+bool span_has_inner_function(const Tokens *tokens, Span body)
+{
+    for (size_t index = body.begin; index < body.end; index++) {
+        bool opens_lambda = token_is(tokens, index, "[") &&
+                            token_is_one_of(tokens, index - 1, "= ( , ; { } return") &&
+                            !token_starts_attribute(tokens, index);
+        if (opens_lambda || token_is_one_of(tokens, index, "struct class union")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 size_t declarator_name(const Tokens *tokens, Span declarator)
 {
     size_t name = 0;

@@ -42,6 +42,25 @@ static bool is_used(const Tokens *tokens, const Part *part)
     return false;
 }
 
+/* Metal does not promise it, but a thread that polls for an earlier one mostly works on a GPU. */
+static bool may_poll(const Draft *draft)
+{
+    static const char *const names[] = {
+        "volatile",
+        "atomic_load_explicit",
+        "atomic_exchange_explicit",
+        "atomic_compare_exchange_weak_explicit",
+        "atomic_fetch_add_explicit",
+        "atomic_fetch_or_explicit",
+    };
+    for (size_t index = 0; index < COUNT_OF(names); index++) {
+        if (names_has(&draft->mentioned, text_of(names[index]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void write_omitted_parts(const Draft *draft, Buffer *out)
 {
     for (size_t index = 0; index < COUNT_OF(parts); index++) {
@@ -51,5 +70,8 @@ void write_omitted_parts(const Draft *draft, Buffer *out)
     }
     if (draft->synchronizes) {
         buffer_append_text(out, "#define METALD_SYNCHRONIZES\n");
+    }
+    if (may_poll(draft)) {
+        buffer_append_text(out, "#define METALD_MAY_POLL\n");
     }
 }

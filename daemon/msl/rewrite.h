@@ -46,6 +46,9 @@ void rewrite_inlining(Draft *draft);
 /* Passes each SIMD call its place in the program, and finds out whether the kernel waits. */
 bool rewrite_simd_sites(Draft *draft, Error *error);
 
+/* Puts subscripts in a form that g++ can vectorise from thread to thread. For the CPU alone. */
+void rewrite_row_subscripts(Draft *draft, const KernelInputs *inputs);
+
 /* Orders a vector's arguments, and runs the next three. They repeat parts of the text with all its
  * edits, so they come last. */
 void rewrite_expressions(Draft *draft);
@@ -59,11 +62,15 @@ void rewrite_conversions(Draft *draft);
 /* Gives the two branches of a conditional one type. */
 void rewrite_conditionals(Draft *draft);
 
-/* Writes what precedes the runtime: macros that leave out the parts that are not needed. */
+/* Writes what precedes the runtime: macros that leave out the parts that are not needed, and others
+ * that say how the kernel's threads may wait. */
 void write_omitted_parts(const Draft *draft, Buffer *out);
 
 /* Writes what follows the source: the code that unpacks a launch and calls the kernel. */
 void write_entry(const Draft *draft, const KernelInputs *inputs, Buffer *out);
+
+/* Whether it matters to the kernel how its threads are grouped. */
+bool kernel_knows_groups(const Draft *draft, const KernelInputs *inputs);
 
 /* Whether `.name` would be a swizzle of several components, such as xy or bgra. */
 bool is_swizzle_name(Text name);

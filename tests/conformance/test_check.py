@@ -118,3 +118,9 @@ def test_with_clang_as_on_a_mac(new_daemon):
         test_three_threads_that_write_one_float_are_told_so(client)
         test_grids_atomics_and_large_structs(client)
         test_a_kernels_own_memory_is_its_to_use(client)
+
+
+def test_the_first_thread_to_err_is_named_in_a_large_grid(client):
+    first = 2**19 + 200
+    with overruns(f"thread {first} writes", "'result'"):
+        check(client, "twice", [zeros(2**20), zeros(first)], threads=2**20)

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support.checks import assert_same, random, source
+from support.checks import PRELUDE, assert_same, random, source
 from support.wire import zeros
 
 SOURCE = source("positions")
@@ -73,3 +73,16 @@ def test_a_two_dimensional_position_gets_the_arrays_shape(client):
     rows, columns = np.indices(image.shape, np.uint32)
     assert result["threads"] == [53, 37, 1]
     assert_same(result["outputs"]["out"], np.stack([columns + image, rows + image], axis=-1))
+
+
+def test_on_the_cpu_a_thread_can_wait_for_the_one_before(cpu):
+    chain = """kernel void chain(device atomic_uint *counts, uint i [[thread_position_in_grid]]) {
+        uint before = 0;
+        while (i > 0 && before == 0) {
+            before = atomic_load_explicit(&counts[i - 1], memory_order_relaxed);
+        }
+        atomic_store_explicit(&counts[i], before + 1, memory_order_relaxed);
+    }"""
+    count = 2**22
+    counts = cpu.run("chain", [zeros(count)], source=PRELUDE + chain, threads=count)["counts"]
+    assert_same(counts, np.arange(1, count + 1, dtype=np.uint32))

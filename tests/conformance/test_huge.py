@@ -14,7 +14,12 @@ from support.wire import zeros
 
 COUNT = 2**30 + 4
 KERNELS = """kernel void number(device uint *x, uint i [[thread_position_in_grid]]) { x[i] += i; }
-kernel void mark(device uchar *x, uint i [[thread_position_in_grid]]) { x[i] += 1 + (i >> 31); }"""
+kernel void mark(device uchar *x, uint i [[thread_position_in_grid]]) { x[i] += 1 + (i >> 31); }
+kernel void mark_from_end(device uchar *x, constant ulong &size, uint i [[thread_position_in_grid]])
+{
+    device uchar *end = x + size;
+    if (i >= 5) { end[int(i) - int(size) - 5] = i; }
+}"""
 
 pytestmark = pytest.mark.skipif(
     os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 20 * 2**30,
@@ -82,3 +87,12 @@ def test_a_grid_of_more_than_2_to_the_31_threads(roomy, device):
             for at in (2**31, threads)
         ]
         assert [edge["value"].tolist() for edge in edges] == [[1, 2], [2, 0]]
+
+
+# On either side of the size from which the CPU leaves subscripts as they are written.
+@pytest.mark.parametrize("size", [2**31 - 4097, 2**31 - 4096, 2**31])
+def test_an_index_near_the_smallest_int(roomy, device, size):
+    with roomy.connect(device) as client:
+        client.job("mark_from_end", [zeros(size), size], source=KERNELS, threads=9000, store="x")
+        start = client.call("get", name="x", **{"from": 0, "to": 9000})["value"]
+        assert start.tolist() == [index % 256 for index in range(5, 9000)] + [0] * 5

@@ -67,7 +67,10 @@ static bool list_kernels(void *library, Message *names)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const BackendSettings settings = {.cache_folder = {"/dev/null"}};
-    MslTarget target = {.settings = &settings, .runtime = "abi.h", .compile = skip_compiler};
+    MslTarget target = {.settings = &settings,
+                        .runtime = "abi.h",
+                        .compile = skip_compiler,
+                        .wants_row_subscripts = true};
     Text source = {(const char *)data, size};
     bool has_constant = text_find(source, "function_constant(0)") != SIZE_MAX;
     void *library = msl_library_open(&target, source, false);

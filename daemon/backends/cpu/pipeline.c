@@ -57,6 +57,15 @@ static const char *const common_flags[] = {
 /* What g++ moves out of a loop with barriers, it must keep on every fiber's stack. */
 static const char *const gcc_flags[] = {"-fira-loop-pressure"};
 
+static const char *const row_subscript_flags[] = {
+    /* A stencil over a few buffers needs more than the usual ten tests that they do not overlap. */
+    "--param=vect-max-version-for-alias-checks=32",
+#ifdef __x86_64__
+    /* Not for every kernel, since a sum that must keep its order gets slower. */
+    "-mprefer-vector-width=512",
+#endif
+};
+
 static const char *const safe_math_flags[] = {"-ffp-contract=off"};
 
 /* Not -ffast-math, which would also flush subnormals for every other kernel in the process. */
@@ -116,10 +125,12 @@ static bool compile(const MslTarget *target, const MslCompilation *compilation, 
     }
     const char *files[] = {"-", "-o", output.text, "-lm", NULL};
     const char *arguments[1 + COUNT_OF(common_flags) + COUNT_OF(gcc_flags) +
-                          COUNT_OF(fast_math_flags) + COUNT_OF(clang_check_flags) +
-                          COUNT_OF(files)] = {target->settings->compiler.text};
+                          COUNT_OF(row_subscript_flags) + COUNT_OF(fast_math_flags) +
+                          COUNT_OF(clang_check_flags) + COUNT_OF(files)] = {
+        target->settings->compiler.text};
     const char **next = ADD_FLAGS(arguments + 1, common_flags);
     next = own->is_clang ? next : ADD_FLAGS(next, gcc_flags);
+    next = compilation->has_row_subscripts ? ADD_FLAGS(next, row_subscript_flags) : next;
     next = compilation->fast_math ? ADD_FLAGS(next, fast_math_flags)
                                   : ADD_FLAGS(next, safe_math_flags);
     if (own->checks_accesses) {
@@ -144,10 +155,13 @@ CpuTarget *cpu_target_create(const BackendSettings *settings, bool checks_access
     CpuTarget *target = NULL;
     if (msl_identify_compiler(settings, THIS_PROCESSOR, &macros, error)) {
         Digest identity = digest_extend(digest_of(text_of_buffer(&macros)), text_of(runtime));
+        bool is_clang = strstr(buffer_text(&macros), "#define __clang__ ") != NULL;
+        /* clang tests for a wrapping index by itself, before it enters a vectorised loop. */
+        bool wants_row_subscripts = !is_clang && !checks_accesses;
         target = NEW(CpuTarget);
-        *target = (CpuTarget){{settings, runtime, identity, compile},
+        *target = (CpuTarget){{settings, runtime, identity, compile, wants_row_subscripts},
                               checks_accesses,
-                              strstr(buffer_text(&macros), "#define __clang__ ") != NULL};
+                              is_clang};
     }
     buffer_free(&macros);
     return target;

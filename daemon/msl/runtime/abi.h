@@ -18,7 +18,9 @@ typedef struct LaunchGeometry {
     unsigned groups[3];
     unsigned first_group[3]; /* where a grid needs several launches */
     unsigned has_smaller_groups;
-    unsigned padding[3];
+    unsigned has_huge_buffers;
+    unsigned large_buffers; /* how many are too large for a core's own cache */
+    unsigned padding;
 } LaunchGeometry;
 
 /* Launches that one block of a GPU runs in turn. It fits the 4 KiB that a kernel's arguments may
@@ -34,6 +36,13 @@ typedef struct LaunchChain {
     unsigned padding[2];
     char launches[CHAIN_BYTES];
 } LaunchChain;
+
+/* The most threads that the CPU runs as one loop, and the size from which a buffer counts as huge.
+ * See row_subscripts.hpp. */
+enum {
+    LONGEST_ROW = 4096,
+    HUGE_BUFFER_SIZE = 0x7fffffff - LONGEST_ROW + 1
+};
 
 /* What a CPU thread lends to the groups that it runs. */
 enum {

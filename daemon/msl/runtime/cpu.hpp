@@ -5,44 +5,57 @@
 
 #include "cpu_target.hpp"
 
+#include "row_subscripts.hpp"
+#include "row_walk.hpp"
 #include "stdlib.hpp"
 #include "table.hpp"
 
 namespace metald {
 
-struct Range {
-    ulong begin;
-    ulong end;
-
-    static Range share_of(Triple extents, uint part, uint parts, ulong granule)
-    {
-        ulong total = ulong(extents.x) * extents.y * extents.z;
-        ulong each = ((total - 1) / parts / granule + 1) * granule;
-        return {each * part, each * (part + 1) < total ? each * (part + 1) : total};
+template <class Program, bool PassesRow>
+METALD_INLINE void call_in_row(const typename Program::Arguments &arguments, const Thread &thread,
+                               long step)
+{
+    if constexpr (PassesRow) {
+        Program::call(arguments, thread, RowPlace{true, step});
+    } else {
+        Program::call(arguments, thread);
     }
-};
+}
 
-// For a kernel that knows nothing of groups, whole rows of the grid are one loop.
-template <class Program>
+template <class Program, bool PassesRow>
+METALD_INLINE void run_turn(const typename Program::Arguments &arguments,
+                            const LaunchGeometry &geometry, Strip strip, uint from, uint to)
+{
+    const Triple start = strip.start;
+    const uint first = start.x + (from < strip.length ? from : strip.length);
+    const uint end = start.x + (to < strip.length ? to : strip.length);
+    for (uint x = first; x < end; x++) {
+        const Thread thread = {geometry, {x, start.y, start.z}, {}, {}, {}};
+        call_in_row<Program, PassesRow>(arguments, thread, long(x) - start.x);
+    }
+}
+
+// For a kernel that knows nothing of groups, long pieces of the grid's rows are one loop.
+template <class Program, bool PassesRow>
 __attribute__((flatten)) void run_rows(const Launch<Program> &launch, uint part, uint parts)
 {
     const LaunchGeometry geometry = launch.geometry;
     const auto arguments = Program::load(launch.slots, nullptr);
     const Triple threads = Triple::of(geometry.threads);
     // Parts of a long row start on a cache line, so that no two threads write the same one.
-    Range range = Range::share_of(threads, part, parts, threads.x / parts >= 1024 ? 64 : 1);
-    while (range.begin < range.end) {
-        const Triple start = threads.point(range.begin);
-        const ulong left = range.end - range.begin;
-        const uint end = left < threads.x - start.x ? start.x + uint(left) : threads.x;
-        for (uint x = start.x; x < end; x++) {
-            Program::call(arguments, Thread{geometry, {x, start.y, start.z}, {}, {}, {}});
+    const Range range = Range::share_of(threads, part, parts, threads.x / parts >= 1024 ? 64 : 1);
+    for (RowWalk walk(launch.geometry, range); walk.next_band();) {
+        for (uint done = 0; done < walk.longest; done += walk.turn_length) {
+            for (uint index = 0; index < walk.count; index++) {
+                run_turn<Program, PassesRow>(arguments, geometry, walk.strips[index], done,
+                                             done + walk.turn_length);
+            }
         }
-        range.begin += end - start.x;
     }
 }
 
-template <class Program>
+template <class Program, bool PassesRow>
 __attribute__((flatten)) void run_groups(const Launch<Program> &launch, Range range,
                                          const CpuScratch &scratch)
 {
@@ -53,8 +66,9 @@ __attribute__((flatten)) void run_groups(const Launch<Program> &launch, Range ra
         const Triple size = size_of_group(geometry, group);
         for (uint row = 0; row < size.y * size.z; row++) {
             for (uint x = 0; x < size.x; x++) {
-                Program::call(arguments, Thread::in_group(geometry, group, size,
-                                                          {x, row % size.y, row / size.y}));
+                const Triple local = {x, row % size.y, row / size.y};
+                call_in_row<Program, PassesRow>(arguments,
+                                                Thread::in_group(geometry, group, size, local), x);
             }
         }
     }
@@ -106,7 +120,7 @@ void run_fiber_groups(const Launch<Program> &launch, Range range, const CpuScrat
     running = before;
 }
 
-template <class Program>
+template <class Program, bool PassesRow = false>
 void run_part(const Launch<Program> &launch, uint part, uint parts, const CpuScratch &scratch)
 {
     const Range groups = Range::share_of(Triple::of(launch.geometry.groups), part, parts, 1);
@@ -115,9 +129,9 @@ void run_part(const Launch<Program> &launch, uint part, uint parts, const CpuScr
             run_fiber_groups(launch, groups, scratch);
         }
     } else if constexpr (Program::knows_groups) {
-        run_groups(launch, groups, scratch);
+        run_groups<Program, PassesRow>(launch, groups, scratch);
     } else {
-        run_rows(launch, part, parts);
+        run_rows<Program, PassesRow>(launch, part, parts);
     }
 }
 
@@ -134,5 +148,10 @@ void run_part(const Launch<Program> &launch, uint part, uint parts, const CpuScr
     METALD_EXPORT void metald_entry(const metald::Launch<Program> *launch, unsigned part,          \
                                     unsigned parts, const CpuScratch *scratch)                     \
     {                                                                                              \
-        metald::run_part<Program>(*launch, part, parts, *scratch);                                 \
+        if (launch->geometry.has_huge_buffers) {                                                   \
+            metald::run_part<Program>(*launch, part, parts, *scratch);                             \
+        } else {                                                                                   \
+            metald::run_part<Program, Program::has_row_subscripts>(*launch, part, parts,           \
+                                                                   *scratch);                      \
+        }                                                                                          \
     }
