@@ -9,6 +9,7 @@
 //   OUT_TYPE, OUT_ACCESS   float, wide
 //   AXIS_COUNT             2; axis 0 is the last one, along which elements are neighbours
 //   WIDTH                  4: how many elements a thread takes
+//   IS_GPU                 1 or 0
 //
 // A dispatch has at most 2^30 elements, so that 32 bits hold every index.
 #include "operations.h"
@@ -77,6 +78,8 @@ static uint offset_at(constant Space &space, Place place, uint axes)
 #define TAKE_VALUE(number, Type) in.slot##number = input##number;
 #define SKIP_VALUE(number, Type)
 
+#if !IS_GPU
+
 #define FIND_ROW(number, Type, axes, access)                                                       \
     device const Type *row##number = input##number + offset_at(space, place, axes);                \
     in.slot##number = *row##number;
@@ -105,8 +108,7 @@ kernel void elementwise_runs(INPUTS(ARRAY_PARAMETER, VALUE_PARAMETER)
     }
 }
 
-// A run is too long to be a Chunk.
-#if WIDTH <= 32
+#else
 
 // How a thread reaches its elements of an array.
 enum class Access {

@@ -2,8 +2,7 @@
 // each one operands of a single type, which is float for every kind of float.
 #pragma once
 
-#include <metal_stdlib>
-using namespace metal;
+#include "series.h"
 
 namespace operation {
 
@@ -166,6 +165,21 @@ inline T power(T base, T exponent)
 }
 
 // For floats.
+
+inline float exponential(float a)
+{
+    return IS_GPU ? exp(a) : series::exponential(a);
+}
+
+inline float logarithm(float a)
+{
+    return IS_GPU ? log(a) : series::logarithm(a);
+}
+
+inline float hyperbolic_tangent(float a)
+{
+    return IS_GPU ? tanh(a) : series::hyperbolic_tangent(a);
+}
 
 inline float absolute(float a)
 {

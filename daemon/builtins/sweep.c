@@ -130,9 +130,11 @@ static void write_defines(const Sweep *sweep, const Piece *piece, Buffer *define
                   "#define OUT_TYPE %s\n"
                   "#define OUT_ACCESS %s\n"
                   "#define AXIS_COUNT %zu\n"
-                  "#define WIDTH %u\n",
+                  "#define WIDTH %u\n"
+                  "#define IS_GPU %d\n",
                   buffer_text(&sweep->formula->code), dtype_metal_name(sweep->tracks[out].dtype),
-                  access_of(sweep, piece, out), sweep->axis_count, sweep->width);
+                  access_of(sweep, piece, out), sweep->axis_count, sweep->width,
+                  sweep->planner->device->is_gpu);
     if (defines->failed || sweep->formula->code.failed) {
         out_of_memory();
     }

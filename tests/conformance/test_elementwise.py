@@ -110,6 +110,17 @@ def test_float_functions(client):
     check_in_one_kernel(client, [*REAL, "a ** b", "pow(a, 3)"], 2e-6, **pairs_with_edges("float32"))
 
 
+@pytest.mark.parametrize("name", ["exp", "log", "tanh"])
+def test_the_cpus_own_series_over_all_floats(cpu, name):
+    x = np.arange(0, 2**32, 1021).astype(np.uint32).view(np.float32)
+    with np.errstate(all="ignore"):
+        expected = NUMPY[name](x.astype(np.float64)).astype(np.float32)
+    actual = run_map(cpu, f"{name}(x)", x=x)
+    finite = np.isfinite(expected)
+    assert_same(actual[~finite], expected[~finite])
+    np.testing.assert_array_max_ulp(actual[finite], expected[finite], 4)
+
+
 def test_bool_operations(client):
     a, b = random((2, 100), bool)
     expressions = ["a + b", "a * b", *BITWISE, *COMPARISONS, "abs(a)", "min(a, b)", "a & True"]
