@@ -4,25 +4,25 @@
 #include "daemon/support/embedded.h"
 #include "daemon/support/memory.h"
 
-const Builtin *const builtins[] = {const Builtin *const builtins[] = {
-                                       &builtin_add,
-                                       &builtin_sub,
-                                       &builtin_mul,
-                                       &builtin_div,
-                                       &builtin_saxpy,
-                                       &builtin_map,
-                                       &builtin_transpose,
-                                       &builtin_matmul,
-                                       &builtin_sum,
-                                       &builtin_mean,
-                                       &builtin_min,
-                                       &builtin_max,
-                                       &builtin_argmax,
-                                       &builtin_cumsum,
-                                       &builtin_softmax,
-                                       &builtin_histogram,
-                                       NULL,
-                                   };
+const Builtin *const builtins[] = {
+    &builtin_add,
+    &builtin_sub,
+    &builtin_mul,
+    &builtin_div,
+    &builtin_saxpy,
+    &builtin_map,
+    &builtin_sum,
+    &builtin_min,
+    &builtin_max,
+    &builtin_mean,
+    &builtin_argmax,
+    &builtin_cumsum,
+    &builtin_transpose,
+    &builtin_softmax,
+    &builtin_histogram,
+    &builtin_matmul,
+    NULL,
+};
 
 const Builtin *builtin_find(Text name, Error *error)
 {
