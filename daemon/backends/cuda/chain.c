@@ -58,7 +58,7 @@ void cuda_learn_from(const Work *work, bool was_chained)
 static bool can_be_chained(const Work *work, const Work *first, const CudaPipeline *pipeline)
 {
     const Step *step = work->steps;
-    return work->step_count == 1 && step->kind == STEP_DISPATCH &&
+    return work->step_count == 1 && step->kind == STEP_DISPATCH && step->call == CALL_NONE &&
            step->pipeline.object == pipeline && work->client == first->client &&
            step->binding_count == pipeline->layout.slot_count &&
            work->region_count <= step->binding_count &&
