@@ -90,7 +90,8 @@ static const Operation functions[] = {
 static const Operation *find(const Operation *table, size_t count, Text spelling)
 {
     for (size_t index = 0; index < count; index++) {
-        if (text_is(spelling, table[index].spelling)) {
+        const char *own = table[index].spelling;
+        if (spelling.size > 0 && spelling.data[0] == own[0] && text_is(spelling, own)) {
             return &table[index];
         }
     }
