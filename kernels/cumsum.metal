@@ -176,7 +176,8 @@ kernel void cumsum_clear_board(device uint *board [[buffer(0)]], constant Pass &
 // A group for each tile of each row, which waits for the totals of earlier tiles. Only for a device
 // on which a group that has started keeps running; Apple's GPUs do not promise that. Tiles go by
 // ticket and not by place in the grid, so a group waits only for ones that started before it.
-[[max_total_threads_per_threadgroup(GROUP_SIZE)]]
+// Allowing larger groups than it gets holds its registers down, so more groups run while some wait.
+[[max_total_threads_per_threadgroup(4 * GROUP_SIZE)]]
 kernel void cumsum_rows_in_one_pass(device const In *input [[buffer(0)]],
                                     device Out *output [[buffer(1)]],
                                     device atomic_uint *board [[buffer(2)]],
