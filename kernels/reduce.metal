@@ -92,6 +92,32 @@ kernel void reduce_rows_by_teams(device const In *input [[buffer(0)]],
     }
 }
 
+// For a GPU: a thread for CHUNK_COUNT whole rows, since one is too short to keep the memory busy.
+[[max_total_threads_per_threadgroup(GROUP_SIZE)]]
+kernel void reduce_short_rows(device const In *input [[buffer(0)]],
+                              device Out *output [[buffer(1)]], constant Pass &pass [[buffer(2)]],
+                              constant ulong &first [[buffer(3)]],
+                              uint position [[thread_position_in_grid]])
+{
+    const uint member = position % GROUP_SIZE;
+    const ulong first_row = (first + position - member) * CHUNK_COUNT + member;
+    const uint length = uint(pass.length);
+    State states[CHUNK_COUNT];
+    ulong starts[CHUNK_COUNT];
+    for (uint turn = 0; turn < CHUNK_COUNT; turn++) {
+        states[turn] = no_elements();
+        starts[turn] = min(first_row + turn * GROUP_SIZE, pass.outer - 1) * length;
+    }
+    for (uint place = 0; place < length; place++) {
+        for (uint turn = 0; turn < CHUNK_COUNT; turn++) {
+            states[turn] = take(states[turn], input[starts[turn] + place], place);
+        }
+    }
+    for (uint turn = 0; turn < CHUNK_COUNT && first_row + turn * GROUP_SIZE < pass.outer; turn++) {
+        output[first_row + turn * GROUP_SIZE] = output_of(states[turn], pass);
+    }
+}
+
 struct States {
     State columns[CHUNK_WIDTH];
 };

@@ -10,6 +10,8 @@
 #define ROW_CHUNKS_PER_THREAD 16
 #define FEWEST_ROW_CHUNKS_PER_THREAD 8
 #define SHORTEST_ROW_FOR_TEAMS 16
+#define LONGEST_SHORT_ROW 7
+#define SHORT_ROWS_PER_THREAD 4
 
 #define COLUMN_LOADS 8
 #define COLUMN_TEAMS 64
@@ -158,6 +160,10 @@ static Method arrange_column_teams(Stage *stage)
 static Method choose_method(const DeviceInfo *device, Stage *stage)
 {
     const Pass *pass = &stage->reduction.pass;
+    if (device->is_gpu && pass->inner == 1 && pass->whole_length <= LONGEST_SHORT_ROW) {
+        uint64_t groups = divide_up(pass->outer, (uint64_t)PASS_GROUP_SIZE * SHORT_ROWS_PER_THREAD);
+        return (Method){"reduce_short_rows", 1, SHORT_ROWS_PER_THREAD, groups * PASS_GROUP_SIZE};
+    }
     if (device->is_gpu) {
         return has_row_teams(pass) ? arrange_row_teams(stage) : arrange_column_teams(stage);
     }

@@ -21,7 +21,7 @@ def check(client, kernel, values, axis=None, given=None):
         assert_same(actual, getattr(np, kernel)(values, axis))
 
 
-@pytest.mark.parametrize("shape", [*SHAPES, *random_shapes(8, seed=1)], ids=str)
+@pytest.mark.parametrize("shape", [*SHAPES, (2500, 5), *random_shapes(8, seed=1)], ids=str)
 def test_each_axis(client, shape):
     # Few distinct values, so that argmax meets ties.
     values = np.round(random(shape) * 2)
