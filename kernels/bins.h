@@ -102,20 +102,33 @@ static bool is_guessed_well(Bins bins, Value threshold, uint number)
 
 static bool is_counted(Bins bins, Value value)
 {
-    return value >= bins.low && value <= bins.high;
+    return (value >= bins.low) & (value <= bins.high);
 }
 
-// `thresholds` is a pointer into any address space.
+// Here and below, `thresholds` is a pointer into any address space.
+template <typename Thresholds>
+static uint bin_from_guess(Bins bins, Thresholds thresholds, Value value, uint guess)
+{
+    const uint number = min(guess, bins.last);
+    return number - uint(value < thresholds[number]);
+}
+
+// A step of a binary search among the `left` bins from `bin` on. It leaves left - left / 2.
+template <typename Thresholds>
+static uint narrow_search(Thresholds thresholds, Value value, uint bin, uint left)
+{
+    return bin + uint(value >= thresholds[bin + left / 2]) * (left / 2);
+}
+
 template <typename Thresholds>
 static uint find_bin(Bins bins, Thresholds thresholds, Value value)
 {
     if (bins.guesses_well) {
-        const uint number = min(guess_threshold(bins, value), bins.last);
-        return number - (value < thresholds[number] ? 1 : 0);
+        return bin_from_guess(bins, thresholds, value, guess_threshold(bins, value));
     }
     uint bin = 0;
     for (uint left = bins.last + 1; left > 1; left -= left / 2) {
-        bin += value < thresholds[bin + left / 2] ? 0 : left / 2;
+        bin = narrow_search(thresholds, value, bin, left);
     }
     return bin;
 }

@@ -3,6 +3,7 @@
 //   IN_TYPE
 //   GROUP_COUNTS       the room for counts in a group's memory, or 0 to count in the device's
 //   GROUP_THRESHOLDS   the same for thresholds
+//   COUNTS_MAY_WRAP    whether there are so many elements; else no addition is waited for
 #include "bins.h"
 #include "passes.h"
 
@@ -130,7 +131,8 @@ kernel void histogram_thresholds(device const Edge *edges [[buffer(0)]],
 static void add_to_count(device atomic_uint *counts, uint bin, uint amount)
 {
     device atomic_uint *words = counts + 2 * ulong(bin);
-    if (atomic_fetch_add_explicit(words, amount, memory_order_relaxed) + amount < amount) {
+    const uint before = atomic_fetch_add_explicit(words, amount, memory_order_relaxed);
+    if (COUNTS_MAY_WRAP && before + amount < amount) {
         atomic_fetch_add_explicit(words + 1, 1, memory_order_relaxed);
     }
 }
@@ -151,8 +153,9 @@ struct Tally {
 
 static void count_element(Tally tally, In element)
 {
-    if (is_counted(tally.bins, Value(element))) {
-        const uint bin = find_bin(tally.bins, tally.thresholds, Value(element));
+    const Value value = Value(element);
+    if (is_counted(tally.bins, value)) {
+        const uint bin = find_bin(tally.bins, tally.thresholds, value);
 #if GROUP_COUNTS
         atomic_fetch_add_explicit(tally.counts + bin, 1, memory_order_relaxed);
 #else
@@ -229,6 +232,45 @@ kernel void histogram_count_by_groups(device const In *input [[buffer(0)]],
 #endif
 }
 
+#define BLOCK_SIZE 256
+
+// A CPU takes each step for a whole block, so that elements do not wait for each other.
+static void find_bins(Bins bins, device const Value *thresholds, thread const Value *values,
+                      uint count, thread uint *found)
+{
+    for (uint index = 0; index < count; index++) {
+        found[index] = bins.guesses_well ? guess_threshold(bins, values[index]) : 0;
+    }
+    for (uint index = 0; index < count && bins.guesses_well; index++) {
+        found[index] = bin_from_guess(bins, thresholds, values[index], found[index]);
+    }
+    for (uint left = bins.last + 1; left > 1 && !bins.guesses_well; left -= left / 2) {
+        for (uint index = 0; index < count; index++) {
+            found[index] = narrow_search(thresholds, values[index], found[index], left);
+        }
+    }
+}
+
+// Copies the values that are counted, without a branch for each, and returns how many there are.
+static uint keep_counted(Bins bins, device const In *elements, uint count, thread Value *values)
+{
+    uint kept = 0;
+    for (uint index = 0; index < count; index++) {
+        values[index] = Value(elements[index]);
+        kept += is_counted(bins, values[index]);
+    }
+    if (kept == 0 || kept == count) {
+        return kept;
+    }
+    kept = 0;
+    for (uint index = 0; index < count; index++) {
+        const Value value = values[index];
+        values[kept] = value;
+        kept += is_counted(bins, value);
+    }
+    return kept;
+}
+
 // For a CPU: a thread for each run, with a copy of the counts to itself.
 kernel void histogram_count(device const In *input [[buffer(0)]],
                             device const Layout &layout [[buffer(1)]],
@@ -241,10 +283,14 @@ kernel void histogram_count(device const In *input [[buffer(0)]],
     const Run run = find_run(pass, position);
     const Bins bins = layout.bins;
     device ulong *own = counts + position * request.copy_stride;
-    for (ulong place = run.start; place < run.start + run.count; place++) {
-        const Value value = Value(input[place]);
-        if (is_counted(bins, value)) {
-            own[find_bin(bins, thresholds, value)]++;
+    for (uint done = 0; done < run.count; done += BLOCK_SIZE) {
+        Value values[BLOCK_SIZE];
+        uint found[BLOCK_SIZE];
+        const uint count = keep_counted(bins, input + run.start + done,
+                                        min(run.count - done, uint(BLOCK_SIZE)), values);
+        find_bins(bins, thresholds, values, count, found);
+        for (uint index = 0; index < count; index++) {
+            own[found[index]]++;
         }
     }
 }

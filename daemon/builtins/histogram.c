@@ -59,6 +59,13 @@ typedef struct Histogram {
     Binding counts;
 } Histogram;
 
+/* How a GPU counts. */
+typedef struct Tally {
+    uint32_t group_counts;
+    uint32_t group_thresholds;
+    bool may_wrap;
+} Tally;
+
 typedef struct Defines {
     char text[192];
 } Defines;
@@ -68,7 +75,7 @@ static Dtype value_dtype(const Histogram *histogram)
     return dtype_for_comparing(histogram->input.dtype);
 }
 
-static Defines defines_of(Dtype element, uint64_t counts, uint64_t thresholds)
+static Defines defines_of(Dtype element, Tally tally)
 {
     Dtype value = dtype_for_comparing(element);
     Defines defines;
@@ -77,9 +84,10 @@ static Defines defines_of(Dtype element, uint64_t counts, uint64_t thresholds)
              "#define VALUE_TYPE %s\n"
              "#define IS_FLOAT %d\n"
              "#define GROUP_COUNTS %u\n"
-             "#define GROUP_THRESHOLDS %u\n",
+             "#define GROUP_THRESHOLDS %u\n"
+             "#define COUNTS_MAY_WRAP %d\n",
              dtype_metal_name(element), dtype_metal_name(value), value == DTYPE_FLOAT32,
-             (unsigned)counts, (unsigned)thresholds);
+             tally.group_counts, tally.group_thresholds, tally.may_wrap);
     return defines;
 }
 
@@ -140,7 +148,7 @@ static void add_small_step(Planner *planner, const Histogram *histogram, Dtype v
 {
     char defines[256];
     snprintf(defines, sizeof defines, "%s#define CHUNK_WIDTH 1\n#define CHUNK_COUNT 1\n",
-             defines_of(value, 0, 0).text);
+             defines_of(value, (Tally){0}).text);
     dispatch.defines = defines;
     dispatch.group_size = PASS_GROUP_SIZE;
     dispatch.bindings[dispatch.binding_count++] =
@@ -189,7 +197,7 @@ static bool add_thresholds(Planner *planner, const Histogram *histogram, Error *
 }
 
 /* Counts have the first claim on a group's memory, since a cache also serves for thresholds. */
-static Defines share_group_memory(const DeviceInfo *device, const Histogram *histogram)
+static Tally choose_tally(const DeviceInfo *device, const Histogram *histogram)
 {
     uint64_t memory = smaller(device->threadgroup_memory, GROUP_MEMORY);
     uint64_t room = LEAST_GROUP_ROOM;
@@ -198,7 +206,8 @@ static Defines share_group_memory(const DeviceInfo *device, const Histogram *his
     }
     bool holds_counts = room * sizeof(uint32_t) <= memory;
     bool holds_both = room * (sizeof(uint32_t) + dtype_size(value_dtype(histogram))) <= memory;
-    return defines_of(histogram->input.dtype, holds_counts ? room : 0, holds_both ? room : 0);
+    return (Tally){holds_counts ? (uint32_t)room : 0, holds_both ? (uint32_t)room : 0,
+                   histogram->pass.length > UINT32_MAX};
 }
 
 static void add_counting(Planner *planner, const Histogram *histogram)
@@ -210,15 +219,16 @@ static void add_counting(Planner *planner, const Histogram *histogram)
     if (!planner->device->is_gpu) {
         bindings[4] = planner_value(planner, &histogram->request, sizeof histogram->request);
         pass_dispatch(planner, &pass, (Method){"histogram_count", 1, 1, pass.runs},
-                      defines_of(input->dtype, 0, 0).text, bindings, 5);
+                      defines_of(input->dtype, (Tally){0}).text, bindings, 5);
         return;
     }
     size_t size = dtype_size(input->dtype);
     uint32_t width = (uint32_t)smaller(PASS_CHUNK_BYTES / size, PASS_WIDEST_COLUMN_CHUNK);
     pass.skew = skew_of(input->binding, size, width);
     Method method = {"histogram_count_by_groups", width, COUNT_LOADS, pass.runs * PASS_GROUP_SIZE};
-    pass_dispatch(planner, &pass, method, share_group_memory(planner->device, histogram).text,
-                  bindings, 4);
+    pass_dispatch(planner, &pass, method,
+                  defines_of(input->dtype, choose_tally(planner->device, histogram)).text, bindings,
+                  4);
 }
 
 static bool plan_histogram(Planner *planner, Error *error)

@@ -13,7 +13,11 @@ def check(client, values, given=None, **options):
     actual = along(client, "histogram", values if given is None else given, **options)
     if values.size > 0 and np.ndim(options.get("bins")) == 0:
         # NumPy 2 would work out the edges between two float32s in float32.
-        options.setdefault("range", (values.min().item(), values.max().item()))
+        ends = options.get("range", (values.min().item(), values.max().item()))
+        # It also fails on a pair of integers of which only one fits an int64.
+        options["range"] = (
+            np.uint64(ends) if isinstance(ends[1], int) and ends[1] >= 2**63 else ends
+        )
     assert_same(actual, np.histogram(values, **options)[0])
 
 
