@@ -236,6 +236,11 @@ metald_status metald_bind_text(metald_job *job, const char *parameter, const cha
 metald_status metald_bind_packed(metald_job *job, const char *parameter, const void *value,
                                  size_t size);
 
+/* Sets a function constant, in place of any earlier value: `count` is 1, or a vector's 2 to 4.
+ * `values` is copied, and converted to the constant's type as an argument would be. */
+metald_status metald_set_constant(metald_job *job, const char *name, metald_dtype dtype,
+                                  size_t count, const void *values);
+
 /* The output becomes the named array `name`, instead of coming back. */
 metald_status metald_store_output(metald_job *job, const char *parameter, const char *name);
 
@@ -277,8 +282,8 @@ metald_status metald_list_temporary(metald_job *list, const char *name, metald_d
 #define METALD_STEP "$step"
 metald_status metald_bind_listed(metald_job *step, const char *parameter, const char *name);
 
-/* Copies the job's kernel, arguments and grid, as they are now, to the end of each round, or of
- * what is run once before the rounds. The job can then be changed or freed. */
+/* Copies the job's kernel, arguments, constants and grid, as they are now, to the end of each
+ * round, or of what is run once before the rounds. The job can then be changed or freed. */
 metald_status metald_list_add(metald_job *list, const metald_job *step);
 metald_status metald_list_add_setup(metald_job *list, const metald_job *step);
 

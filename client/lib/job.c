@@ -19,6 +19,7 @@ static void free_job(Owned *owned)
     carriers_unload(job, false);
     job_forget_result(job);
     job_free_arguments(job);
+    job_free_constants(job);
     metald_library_free(job->library);
     command_list_free(job->list);
     error_clear(&job->mistake);

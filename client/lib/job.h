@@ -51,6 +51,7 @@ struct metald_job {
     Error mistake;        /* the first that was made in setting it up */
 
     List arguments;
+    List constants;
     const char *grid_field; /* "threads", "groups" or NULL */
     uint32_t grid[3];
     uint32_t group_size[3]; /* zeros if it is not set */
@@ -82,6 +83,9 @@ metald_status job_add_argument(metald_job *job, const char *name, Argument value
 /* Each adds to a request: all of it, or what a step of a list has. */
 void job_encode(const metald_job *job, Container *fields);
 void job_encode_invocation(const metald_job *job, Container *fields);
+
+void job_encode_constants(const metald_job *job, Container *fields);
+void job_free_constants(metald_job *job);
 
 void command_list_free(CommandList *list);
 void job_free_arguments(metald_job *job);

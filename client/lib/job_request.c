@@ -54,6 +54,7 @@ void job_encode_invocation(const metald_job *job, Container *fields)
     if (job->library) {
         library_encode(job->library, fields);
     }
+    job_encode_constants(job, fields);
     if (job->grid_field) {
         encode_extents(map_entry(fields, job->grid_field), job->grid);
     }

@@ -30,6 +30,48 @@ static void an_expression(metald_client *client)
     metald_job_free(job);
 }
 
+static const char tinting_source[] =
+    "constant int offset [[function_constant(0)]];\n"
+    "constant float2 tint [[function_constant(1)]];\n"
+    "constant bool flip [[function_constant(2)]];\n"
+    "kernel void paint(device float *out, uint index [[thread_position_in_grid]])\n"
+    "{ out[index] += (flip ? -1 : 1) * (tint[index] + offset); }\n";
+
+static metald_job *new_tinting(metald_library *library)
+{
+    metald_job *job = metald_kernel(library, "paint");
+    metald_set_constant(job, "offset", METALD_INT64, 1, &(int64_t){10});
+    metald_set_constant(job, "tint", METALD_FLOAT64, 2, (double[]){0.5, 0.25});
+    metald_set_constant(job, "flip", METALD_BOOL, 1, &(bool){false});
+    return job;
+}
+
+static void function_constants(metald_client *client)
+{
+    metald_library *library = metald_load_source(client, tinting_source, NULL);
+    float out[2];
+    metald_job *job = new_tinting(library);
+    metald_bind_output(job, "out", METALD_FLOAT32, METALD_SHAPE(2), out);
+    CHECK(metald_run(job) == METALD_OK && out[0] == 10.5F && out[1] == 10.25F);
+    metald_set_constant(job, "flip", METALD_BOOL, 1, &(bool){true});
+    CHECK(metald_run(job) == METALD_OK && out[0] == -10.5F && out[1] == -10.25F);
+    metald_set_constant(job, "offset", METALD_FLOAT32, 1, &(float){1.5F});
+    CHECK_FAILS(metald_run(job), METALD_BAD_ARGUMENT, "offset");
+
+    metald_job *list = metald_list(client);
+    metald_job *step = new_tinting(library);
+    metald_bind_output(list, "sums", METALD_FLOAT32, METALD_SHAPE(2), out);
+    metald_bind_listed(step, "out", "sums");
+    metald_list_add(list, step);
+    metald_set_constant(step, "offset", METALD_UINT8, 1, &(uint8_t){100});
+    metald_list_add(list, step);
+    CHECK(metald_run(list) == METALD_OK && out[0] == 111 && out[1] == 110.5F);
+
+    CHECK_FAILS(metald_set_constant(list, "a", METALD_FLOAT32, 1, out), METALD_BAD_REQUEST, "step");
+    CHECK_FAILS(metald_set_constant(job, "a", METALD_INT8, 5, out), METALD_BAD_ARGUMENT, "1 to 4");
+    CHECK_FAILS(metald_set_constant(job, "a", METALD_RAW, 1, out), METALD_BAD_ARGUMENT, "dtype");
+}
+
 static void event_loop(metald_client *client)
 {
     enum {
@@ -234,6 +276,7 @@ int main(int count, char **arguments)
         CASE(resident_arrays),
         CASE(structs_as_maps),
         CASE(an_expression),
+        CASE(function_constants),
         CASE(one_check_covers_the_calls_before_it),
         CASE(outputs_keep_their_type),
         CASE(a_freed_job_writes_nothing),

@@ -10,7 +10,9 @@ CASES = BUILD / "tests" / "library_cases"
 TRANSPORT_CASES = BUILD / "tests" / "transport_cases"
 
 
-@pytest.mark.parametrize("name", ["event_loop", "a_job_runs_again", "resident_arrays"])
+@pytest.mark.parametrize(
+    "name", ["event_loop", "a_job_runs_again", "resident_arrays", "function_constants"]
+)
 def test_on_each_device(shared_daemon, device, name):
     done = shared_daemon.execute(CASES, name, env={"METALD_DEVICE": device})
     assert done.stdout + done.stderr == ""
