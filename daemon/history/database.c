@@ -118,7 +118,11 @@ static bool prepare_statements(Database *database, Error *error)
     buffer_printf(&insert, "INSERT OR IGNORE INTO jobs (%s) VALUES (%s)", buffer_text(&names),
                   buffer_text(&marks));
     buffer_printf(&select,
-                  "SELECT %s FROM jobs WHERE job BETWEEN ? AND ? ORDER BY job DESC LIMIT ?",
+                  "SELECT %s FROM jobs WHERE job BETWEEN ?1 AND ?2 "
+                  "AND time_us >= ?3 AND time_us < ?4 "
+                  "AND (?5 IS NULL OR ifnull(kernel, '') = ?5) "
+                  "AND (?6 IS NULL OR ifnull(client, '') = ?6) "
+                  "AND (?7 IS NULL OR state = ?7) ORDER BY job DESC LIMIT ?8",
                   buffer_text(&names));
     bool prepared =
         prepare(database, "DELETE FROM jobs WHERE job = ?", &database->remove, error) &&
@@ -286,23 +290,46 @@ static Row *copy_selected_row(sqlite3_stmt *select)
         row.numbers[column] = (uint64_t)sqlite3_column_int64(select, column);
     }
     for (int column = 0; column < ROW_TEXT_COUNT; column++) {
-        row.texts[column] =
-            text_of((const char *)sqlite3_column_text(select, ROW_NUMBER_COUNT + column));
+        Text *text = &row.texts[column];
+        text->data = (const char *)sqlite3_column_text(select, ROW_NUMBER_COUNT + column);
+        text->size = (size_t)sqlite3_column_bytes(select, ROW_NUMBER_COUNT + column);
     }
     return row_copy(&row);
 }
 
-bool database_read(Database *database, uint64_t job, uint64_t limit, List *rows, Error *error)
+static void bind_number(sqlite3_stmt *statement, int mark, uint64_t number)
 {
-    sqlite3_bind_int64(database->select, 1, (sqlite3_int64)smaller(job, INT64_MAX));
-    sqlite3_bind_int64(database->select, 2,
-                       (sqlite3_int64)smaller(job ? job : INT64_MAX, INT64_MAX));
-    sqlite3_bind_int64(database->select, 3, (sqlite3_int64)smaller(limit, INT64_MAX));
+    sqlite3_bind_int64(statement, mark, (sqlite3_int64)smaller(number, INT64_MAX));
+}
+
+/* No row has a longer text, so what is cut here matches none either way. */
+static void bind_wanted_text(sqlite3_stmt *statement, int mark, Text text)
+{
+    int size = (int)smaller(text.size, LONGEST_ROW_TEXT + 1);
+    sqlite3_bind_text(statement, mark, text.data, size, SQLITE_STATIC);
+}
+
+static void bind_filter(sqlite3_stmt *select, const Filter *filter)
+{
+    bind_number(select, 1, filter->job);
+    bind_number(select, 2, filter->job ? filter->job : UINT64_MAX);
+    bind_number(select, 3, filter->since_us);
+    bind_number(select, 4, filter->until_us);
+    bind_wanted_text(select, 5, filter->kernel);
+    bind_wanted_text(select, 6, filter->client);
+    bind_wanted_text(select, 7, filter->state);
+    bind_number(select, 8, filter->limit);
+}
+
+bool database_read(Database *database, const Filter *filter, List *rows, Error *error)
+{
+    bind_filter(database->select, filter);
     int status;
     while ((status = sqlite3_step(database->select)) == SQLITE_ROW) {
         list_append(rows, &copy_selected_row(database->select)->node);
     }
     bool was_read = check(database, status, error);
     sqlite3_reset(database->select);
+    sqlite3_clear_bindings(database->select);
     return was_read;
 }

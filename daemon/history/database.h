@@ -1,7 +1,7 @@
 /* The history's SQLite file. These block, and one thread at a time uses a Database. */
 #pragma once
 
-#include "daemon/history/row.h"
+#include "daemon/history/filter.h"
 #include "proto/paths.h"
 
 typedef struct Database Database;
@@ -23,5 +23,6 @@ uint64_t database_last_job(const Database *database);
  * beyond the limit. */
 bool database_add(Database *database, const List *rows, Error *error);
 
-/* Appends copies of the newest rows, or of that of `job` unless it is 0. */
-bool database_read(Database *database, uint64_t job, uint64_t limit, List *rows, Error *error);
+/* Appends copies of the newest rows that pass. It may look at every row: an index would slow the
+ * writing of each. */
+bool database_read(Database *database, const Filter *filter, List *rows, Error *error);

@@ -190,14 +190,14 @@ void history_flush(History *history)
     }
 }
 
-bool history_read(History *history, uint64_t job, uint64_t limit, List *rows, Error *error)
+bool history_read(History *history, const Filter *filter, List *rows, Error *error)
 {
     uv_mutex_lock(&history->database_lock);
     write_waiting_rows(history);
     if (history->problem.code) {
         error_copy(error, &history->problem);
     }
-    bool was_read = !error->code && database_read(history->database, job, limit, rows, error);
+    bool was_read = !error->code && database_read(history->database, filter, rows, error);
     if (!was_read && history->database && database_is_corrupt(history->database) &&
         set_aside(history, error)) {
         error_set(error, ERROR_SYSTEM, "%s", buffer_text(&history->corruption));

@@ -8,10 +8,12 @@
 /* About what a row takes, as it is read and in the reply. */
 #define ROW_SIZE KIB
 
+#define UNFINISHED_STATES "queued running"
+#define FINAL_STATES "done failed cancelled interrupted"
+
 typedef struct Query {
     Call *call;
-    uint64_t job;
-    uint64_t limit;
+    Filter filter; /* its texts are the call's */
     List unfinished;
 } Query;
 
@@ -27,29 +29,59 @@ static void drop_first(List *rows)
 
 static bool first_has_ended(const List *rows)
 {
-    return !text_is_one_of(LIST_ITEM(rows->first, Row, node)->texts[ROW_STATE], "queued running");
+    return !text_is_one_of(LIST_ITEM(rows->first, Row, node)->texts[ROW_STATE], UNFINISHED_STATES);
 }
 
-/* On another thread. Where a job is in both lists, the stored row wins if it has ended meanwhile.
- */
+/* Where a job is in both lists, the stored row wins if it has ended meanwhile. */
+static void merge(Query *query, List *stored)
+{
+    List *unfinished = &query->unfinished;
+    Container rows = encode_list(call_result(query->call));
+    while (rows.count < query->filter.limit && (stored->first || unfinished->first)) {
+        if (unfinished->first && stored->first &&
+            first_job_of(unfinished) == first_job_of(stored)) {
+            drop_first(first_has_ended(stored) ? unfinished : stored);
+        }
+        List *newer = first_job_of(unfinished) > first_job_of(stored) ? unfinished : stored;
+        const Row *row = LIST_ITEM(newer->first, Row, node);
+        if (filter_passes(&query->filter, row)) {
+            row_encode(row, list_entry(&rows));
+        }
+        drop_first(newer);
+    }
+}
+
+/* A job that is stored as queued may be running by now. So for an unfinished state, every
+ * unfinished job is listed, to take the place of its stored row, and the merge does the rest. */
+static bool needs_every_unfinished_job(const Filter *filter)
+{
+    return text_is_one_of(filter->state, UNFINISHED_STATES);
+}
+
+static void list_unfinished(Query *query)
+{
+    Filter filter = query->filter;
+    if (needs_every_unfinished_job(&filter)) {
+        filter.state = (Text){0};
+        filter.limit = UINT64_MAX;
+    }
+    if (!filter.state.data) {
+        runs_list(query->call->server, &filter, &query->unfinished);
+    }
+}
+
+/* On another thread. */
 static void read_and_merge(void *context)
 {
     Query *query = context;
     Call *call = query->call;
+    Filter filter = query->filter;
+    if (needs_every_unfinished_job(&filter)) {
+        filter.limit = UINT64_MAX;
+    }
     List stored = {0};
-    if (history_read(call->server->history, query->job, query->limit, &stored, &call->error)) {
-        Container rows = encode_list(call_result(call));
-        while (rows.count < query->limit && (stored.first || query->unfinished.first)) {
-            if (first_job_of(&query->unfinished) == first_job_of(&stored) &&
-                query->unfinished.first && stored.first) {
-                drop_first(first_has_ended(&stored) ? &query->unfinished : &stored);
-            }
-            List *newer = first_job_of(&query->unfinished) > first_job_of(&stored)
-                              ? &query->unfinished
-                              : &stored;
-            row_encode(LIST_ITEM(newer->first, Row, node), list_entry(&rows));
-            drop_first(newer);
-        }
+    if (history_read(call->server->history, &filter, &stored, &call->error)) {
+        merge(query, &stored);
     }
     rows_free(&stored);
     rows_free(&query->unfinished);
@@ -62,21 +94,49 @@ static void on_read(void *context)
     call_reply(call);
 }
 
-bool method_history(Call *call)
+static Text text_field(const Call *call, const char *name)
 {
-    if (call_field(call, "job") && object_uint(call_field(call, "job")) == 0) {
+    const Object *field = call_field(call, name);
+    return field ? object_text(field) : (Text){0};
+}
+
+static uint64_t number_field(const Call *call, const char *name, uint64_t otherwise)
+{
+    const Object *field = call_field(call, name);
+    return field ? object_uint(field) : otherwise;
+}
+
+static bool read_filter(Call *call, Filter *filter)
+{
+    *filter = (Filter){.job = number_field(call, "job", 0),
+                       .kernel = text_field(call, "kernel"),
+                       .client = text_field(call, "client"),
+                       .state = text_field(call, "state"),
+                       .since_us = number_field(call, "since_us", 0),
+                       .until_us = number_field(call, "until_us", UINT64_MAX),
+                       .limit = number_field(call, "limit", UINT32_MAX)};
+    if (call_field(call, "job") && filter->job == 0) {
         return FAIL(&call->error, ERROR_BAD_ARGUMENT, "job numbers start at 1");
     }
+    return !filter->state.data ||
+           text_is_one_of(filter->state, UNFINISHED_STATES " " FINAL_STATES) ||
+           FAIL(&call->error, ERROR_BAD_ARGUMENT,
+                "there is no state '%.*s'; the states are queued, running, done, failed, "
+                "cancelled and interrupted",
+                TEXT_ARGS(filter->state));
+}
+
+bool method_history(Call *call)
+{
+    Filter filter;
+    if (!read_filter(call, &filter)) {
+        return false;
+    }
     Query *query = NEW(Query);
-    *query =
-        (Query){call,
-                object_uint(call_field(call, "job")),
-                call_field(call, "limit") ? object_uint(call_field(call, "limit")) : UINT32_MAX,
-                {0}};
-    call_hold(call, query->job
-                        ? 0
-                        : smaller(query->limit, call->server->config->history_rows) * ROW_SIZE);
-    runs_list(call->server, query->job, query->limit, &query->unfinished);
+    *query = (Query){.call = call, .filter = filter};
+    uint64_t most_rows = smaller(filter.limit, call->server->config->history_rows);
+    call_hold(call, filter.job ? 0 : most_rows * ROW_SIZE);
+    list_unfinished(query);
     offload(call->server->loop, UINT64_MAX, read_and_merge, on_read, query);
     return true;
 }

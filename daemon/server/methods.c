@@ -113,7 +113,13 @@ static const Method methods[] = {
     {"array_unmap", method_array_unmap, WORKS_WHILE_STOPPING, FIELDS(
         {"id", FIELD_UINT | FIELD_REQUIRED})},
     {"history", method_history, WORKS_WHILE_STOPPING, FIELDS(
-        {"job", FIELD_UINT}, {"limit", FIELD_UINT})},
+        {"job", FIELD_UINT},
+        {"limit", FIELD_UINT},
+        {"kernel", FIELD_TEXT},
+        {"client", FIELD_TEXT},
+        {"state", FIELD_TEXT},
+        {"since_us", FIELD_UINT},
+        {"until_us", FIELD_UINT})},
     {"status", method_status, WORKS_WHILE_STOPPING, NO_FIELDS},
     {"stop", method_stop, WORKS_WHILE_STOPPING, FIELDS({"force", FIELD_BOOL})},
     {"shortcut", method_shortcut, 0, FIELDS({"layout", FIELD_UINT | FIELD_REQUIRED})},

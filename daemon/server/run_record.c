@@ -3,6 +3,7 @@
 #include "daemon/server/submissions.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 /* With the history's own delay, well within the 100 ms that a crash may lose. */
 #define RECORD_MILLISECONDS 30
@@ -31,13 +32,24 @@ static void update_unfinished_row(Run *run)
     update_row(run, queue_is_running(run->plan.job) ? "running" : "queued");
 }
 
-void runs_list(const Server *server, uint64_t job, uint64_t limit, List *rows)
+static void list_if_it_passes(Run *run, const Filter *filter, List *rows)
 {
-    for (ListNode *node = server->runs.last; node && rows->count < limit; node = node->previous) {
+    update_unfinished_row(run);
+    Row *copy = row_copy(&run->row);
+    if (filter_passes(filter, copy)) {
+        list_append(rows, &copy->node);
+    } else {
+        free(copy);
+    }
+}
+
+void runs_list(const Server *server, const Filter *filter, List *rows)
+{
+    for (ListNode *node = server->runs.last; node && rows->count < filter->limit;
+         node = node->previous) {
         Run *run = LIST_ITEM(node, Run, node);
-        if (!job || job == run->row.numbers[ROW_JOB]) {
-            update_unfinished_row(run);
-            list_append(rows, &row_copy(&run->row)->node);
+        if (!filter->job || filter->job == run->row.numbers[ROW_JOB]) {
+            list_if_it_passes(run, filter, rows);
         }
     }
 }

@@ -11,5 +11,5 @@ void run_record_progress(Run *run);
 
 void run_record_end(Run *run, const Error *outcome);
 
-/* Appends copies of the rows of unfinished runs, newest first: up to `limit`, or that of `job`. */
-void runs_list(const Server *server, uint64_t job, uint64_t limit, List *rows);
+/* Appends copies of the rows of the unfinished runs that pass, newest first. */
+void runs_list(const Server *server, const Filter *filter, List *rows);
