@@ -276,6 +276,22 @@ kernel void reduce_rows(device const In *input [[buffer(0)]], device Out *output
     output[first + position] = output_of(state, pass);
 }
 
+// Several rows at once keep more loads under way, and the states are stored less often.
+template <uint Rows>
+static void take_band(thread State *states, device const In *input, constant Pass &pass,
+                      Strip strip, uint row)
+{
+    device const In *elements = input + start_of_row(pass, strip, row);
+    const ulong stride = pass.inner;
+    for (ulong column = 0; column < strip.width; column++) {
+        State state = states[column];
+        for (uint turn = 0; turn < Rows; turn++) {
+            state = take(state, elements[turn * stride + column], strip.run.offset + row + turn);
+        }
+        states[column] = state;
+    }
+}
+
 // For a CPU: a thread for each strip.
 kernel void reduce_columns(device const In *input [[buffer(0)]], device Out *output [[buffer(1)]],
                            constant Pass &pass [[buffer(2)]], constant ulong &first [[buffer(3)]],
@@ -286,11 +302,13 @@ kernel void reduce_columns(device const In *input [[buffer(0)]], device Out *out
     for (uint column = 0; column < strip.width; column++) {
         states[column] = no_elements();
     }
-    for (uint row = 0; row < strip.run.count; row++) {
-        device const In *elements = input + start_of_row(pass, strip, row);
-        for (uint column = 0; column < strip.width; column++) {
-            states[column] = take(states[column], elements[column], strip.run.offset + row);
-        }
+    constexpr uint band = 4;
+    uint row = 0;
+    for (; row + band <= strip.run.count; row += band) {
+        take_band<band>(states, input, pass, strip, row);
+    }
+    for (; row < strip.run.count; row++) {
+        take_band<1>(states, input, pass, strip, row);
     }
     device Out *results = output + strip.number * pass.inner + strip.column;
     for (uint column = 0; column < strip.width; column++) {

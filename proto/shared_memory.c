@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define GAP_SIZE (16 * MIB)
+#define HUGE_PAGE_SIZE (2 * MIB)
 
 #ifdef __linux__
 
@@ -60,19 +61,58 @@ bool mapping_open(Mapping *mapping, int descriptor, uint64_t offset, uint64_t si
 {
     uint64_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE);
     size_t length = lead + larger(size, 1);
-    size_t reservation_size = length + 2 * GAP_SIZE;
+    size_t reservation_size = length + 2 * GAP_SIZE + HUGE_PAGE_SIZE;
     char *reservation = mmap(NULL, reservation_size, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
     if (reservation == MAP_FAILED) {
         return false;
     }
-    *mapping = (Mapping){reservation + GAP_SIZE + lead, reservation, reservation_size};
-    if (mmap(reservation + GAP_SIZE, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-             descriptor, (off_t)(offset - lead)) == MAP_FAILED) {
+    /* A huge page can be mapped only where address and offset agree. */
+    char *start = reservation + GAP_SIZE;
+    start += (offset - lead - (uintptr_t)start) % HUGE_PAGE_SIZE;
+    *mapping = (Mapping){start + lead, reservation, reservation_size};
+    if (mmap(start, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor,
+             (off_t)(offset - lead)) == MAP_FAILED) {
         mapping_close(mapping);
         return false;
     }
     return true;
 }
+
+#ifdef __linux__
+
+/* Since Linux 6.1, and so not in every C library's headers. */
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25
+#endif
+
+/* Larger memory would keep the caller for seconds, and is more often left partly unused. */
+#define MOST_IN_HUGE_PAGES (256 * MIB)
+
+void mapping_prefer_huge_pages(const Mapping *mapping, uint64_t size)
+{
+    uint64_t lead = -(uintptr_t)mapping->data % HUGE_PAGE_SIZE;
+    if (size < lead + HUGE_PAGE_SIZE || size > MOST_IN_HUGE_PAGES) {
+        return;
+    }
+    /* Most systems give shared memory no huge pages unasked, and gather none from an empty range.
+     */
+    for (uint64_t next = lead; next + HUGE_PAGE_SIZE <= size; next += HUGE_PAGE_SIZE) {
+        (void)*(volatile const char *)(mapping->data + next);
+        if (madvise(mapping->data + next, HUGE_PAGE_SIZE, MADV_COLLAPSE) != 0 && errno != EAGAIN) {
+            return;
+        }
+    }
+}
+
+#else
+
+void mapping_prefer_huge_pages(const Mapping *mapping, uint64_t size)
+{
+    (void)mapping;
+    (void)size;
+}
+
+#endif
 
 void mapping_close(Mapping *mapping)
 {

@@ -20,5 +20,9 @@ typedef struct Mapping {
  * reaching other memory. The descriptor may be closed afterwards. */
 bool mapping_open(Mapping *mapping, int descriptor, uint64_t offset, uint64_t size);
 
+/* Moves its first `size` bytes into huge pages where the system allows, for every process that maps
+ * them. That keeps their contents, and is cheapest before they are written. */
+void mapping_prefer_huge_pages(const Mapping *mapping, uint64_t size);
+
 /* Does nothing to a zeroed Mapping. */
 void mapping_close(Mapping *mapping);

@@ -144,6 +144,9 @@ static metald_array *create(metald_client *client, bool is_shared, metald_dtype 
         metald_array_free(array);
         return NULL;
     }
+    if (is_shared) {
+        mapping_prefer_huge_pages(&array->mapping, array->size);
+    }
     return array;
 }
 

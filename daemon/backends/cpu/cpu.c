@@ -85,6 +85,7 @@ static void *memory_import(void *device, MemoryKind kind, int descriptor, uint64
         free(mapping);
         return NULL;
     }
+    mapping_prefer_huge_pages(mapping, size);
     return mapping;
 }
 
