@@ -40,8 +40,9 @@ public:
         : threads(Triple::of(geometry.threads)), position(threads.point(range.begin)),
           left(range.begin < range.end ? range.end - range.begin : 0)
     {
-// A check must find the first thread that errs, and a thread may poll for an earlier one.
-#if !defined(METALD_CHECKS_ACCESSES) && !defined(METALD_MAY_POLL)
+// A check must find the first thread that errs, and a thread may poll for an earlier one. AMD's
+// cores, which alone have SSE4a, fetch far enough ahead and are slowed by turns.
+#if !defined(METALD_CHECKS_ACCESSES) && !defined(METALD_MAY_POLL) && !defined(__SSE4A__)
         const uint buffers = geometry.large_buffers;
         if (buffers > 0 && buffers <= 8 && left > LONGEST_ROW) {
             band_size = buffers > 2 ? 16 / buffers : most_strips;
