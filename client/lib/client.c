@@ -20,7 +20,7 @@ _Static_assert((int)METALD_FLOAT64 == DTYPE_FLOAT64 && (int)METALD_INT32 == DTYP
 #define KEPT_REQUEST_SIZE MIB
 
 #define POLL_NS 100000
-#define LONGEST_POLLED_JOB_NS 2000000
+#define LONGEST_POLLED_JOB_NS 5000000
 
 /* A program that makes only a few requests would not earn back the cost of a shortcut. */
 #define REQUESTS_BEFORE_SHORTCUT 16
@@ -260,15 +260,24 @@ static void wait_awake(metald_client *client, const Exchange *exchange, uint64_t
     }
 }
 
-/* Waking a sleeping core takes longer than a small job, so a brief wait is spent awake. */
+/* Waking a sleeping core takes longer than a small job, and costs the daemon as much as several. So
+ * a brief wait is spent awake, and so is a longer one for a stream of brief jobs on a GPU. */
+static uint64_t awake_window(const metald_client *client, uint64_t expected_ns)
+{
+    if (expected_ns == 0 || expected_ns >= LONGEST_POLLED_JOB_NS) {
+        return client->poll_ns;
+    }
+    uint64_t for_stream = smaller(client->pending.count * client->poll_ns, LONGEST_POLLED_JOB_NS);
+    return for_stream + 2 * expected_ns;
+}
+
 void client_wait(metald_client *client, Exchange *exchange, uint64_t expected_ns)
 {
     if (!exchange->is_pending || !is_usable(client)) {
         return;
     }
-    uint64_t window = client->poll_ns + (expected_ns < LONGEST_POLLED_JOB_NS ? 2 * expected_ns : 0);
     if (client->poll_ns > 0) {
-        wait_awake(client, exchange, window);
+        wait_awake(client, exchange, awake_window(client, expected_ns));
     }
     if (exchange->is_pending) {
         shortcut_watch(&client->inbox.shortcut, false);

@@ -1,6 +1,7 @@
 #include "daemon/server/repeats.h"
 
 #include "daemon/jobs/pattern.h"
+#include "daemon/server/room.h"
 #include "daemon/support/memory.h"
 
 #define MOST_REPEATS 256
@@ -8,9 +9,11 @@
 #define MOST_HANDLES 16
 
 typedef struct Repeat {
-    Buffer request;   /* from after its id */
-    uint64_t library; /* or 0 */
-    uint64_t array_ids[MOST_HANDLES];
+    Buffer request;                   /* from after its id */
+    uint64_t library;                 /* or 0 */
+    uint64_t array_ids[MOST_HANDLES]; /* 0 for a built-in's temporary */
+    uint64_t temporary_sizes[MOST_HANDLES];
+    uint64_t held_bytes;
     uint64_t pipeline_ids[MOST_HANDLES];
     Job job; /* a pattern; see job_make_pattern */
     Grid grid;
@@ -69,9 +72,10 @@ static Text split_request(const Buffer *frame, uint32_t *id)
     return text_from(text_of_buffer(frame), 3 + id_size);
 }
 
-/* Every array that the request names must be one of the job's, and the other way round. */
-static bool find_array_ids(const Run *run, uint64_t ids[MOST_HANDLES])
+/* Each of the job's arrays must be one that the request names by its id, or a temporary. */
+static bool find_array_ids(const Run *run, Repeat *repeat)
 {
+    uint64_t *ids = repeat->array_ids;
     const Job *job = run->plan.job;
     const Values *values = &run->invocations->values;
     for (const Value *value = values->items; value < values->items + values->count; value++) {
@@ -87,9 +91,12 @@ static bool find_array_ids(const Run *run, uint64_t ids[MOST_HANDLES])
         }
     }
     for (size_t index = 0; index < job->use_count; index++) {
-        if (ids[index] == 0) {
+        const Array *array = job->uses[index]->array;
+        if (ids[index] == 0 && array->block.slab->pool != &job->device->temporaries) {
             return false;
         }
+        repeat->temporary_sizes[index] = ids[index] == 0 ? array->size : 0;
+        repeat->held_bytes += repeat->temporary_sizes[index];
     }
     return true;
 }
@@ -106,7 +113,7 @@ static bool can_be_repeated(const Run *run, Repeat *repeat)
     return job->use_count <= MOST_HANDLES && job->pipeline_count <= MOST_HANDLES &&
            run->plan.named_output_count == 0 &&
            (library.size == 0 || text_to_uint(library, &repeat->library)) &&
-           find_array_ids(run, repeat->array_ids);
+           find_array_ids(run, repeat);
 }
 
 static void copy_into(Buffer *empty, Text text)
@@ -166,6 +173,9 @@ static bool find_again(const Owner *owner, Found *found)
 {
     const Repeat *repeat = found->repeat;
     for (size_t index = 0; index < repeat->job.use_count; index++) {
+        if (repeat->array_ids[index] == 0) {
+            continue;
+        }
         found->arrays[index] = table_get(&owner->arrays, repeat->array_ids[index]);
         if (!found->arrays[index] || owner_find_mapping(owner, found->arrays[index])) {
             return false;
@@ -179,6 +189,32 @@ static bool find_again(const Owner *owner, Found *found)
         }
     }
     return !repeat->library || table_get(&owner->libraries, repeat->library);
+}
+
+/* Without room or memory, the usual way knows whether to wait or what to say. */
+static bool make_temporaries(const Connection *connection, Found *found)
+{
+    const Repeat *repeat = found->repeat;
+    Error error = {0};
+    bool are_made = repeat->held_bytes == 0 || !room_is_used_up(connection);
+    for (size_t index = 0; are_made && index < repeat->job.use_count; index++) {
+        if (repeat->array_ids[index] == 0) {
+            found->arrays[index] = array_create_bytes(&repeat->job.device->temporaries,
+                                                      repeat->temporary_sizes[index], &error);
+            are_made = found->arrays[index] != NULL;
+        }
+    }
+    error_clear(&error);
+    return are_made;
+}
+
+static void release_temporaries(const Found *found)
+{
+    for (size_t index = 0; index < found->repeat->job.use_count; index++) {
+        if (found->repeat->array_ids[index] == 0) {
+            array_release(found->arrays[index]);
+        }
+    }
 }
 
 static bool copy_run(Run *run, const Scope *scope, Error *error)
@@ -200,6 +236,7 @@ static bool copy_run(Run *run, const Scope *scope, Error *error)
     Job *job = run_begin_job(run, call_owner(run->call), repeat->job.device);
     job_follow_pattern(job, &repeat->job, found->arrays, found->pipelines);
     job->device->pipelines.memory_hits += job->pipeline_count;
+    call_hold(run->call, repeat->held_bytes);
     run->is_planned = true;
     return true;
 }
@@ -215,8 +252,13 @@ bool repeats_try(Call *call)
         call->server->phase != SERVER_RUNNING || !find_again(call_owner(call), &found)) {
         return false;
     }
-    call->id = id;
-    call->has_id = true;
-    call->context = &found;
-    return run_call(call, &run_of_repeat);
+    bool is_repeated = make_temporaries(call->connection, &found);
+    if (is_repeated) {
+        call->id = id;
+        call->has_id = true;
+        call->context = &found;
+        run_call(call, &run_of_repeat);
+    }
+    release_temporaries(&found);
+    return is_repeated;
 }

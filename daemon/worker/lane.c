@@ -9,6 +9,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* With this many jobs, a GPU has enough to do for as long as it takes to submit more. */
+#define ENOUGH_UNFINISHED 8
+
 typedef struct Slot {
     Work work;
     char *record;
@@ -127,14 +130,25 @@ static void submit_all(const Lane *lane, Work *const *works, size_t count)
     }
 }
 
+/* A device with enough to do lets jobs gather, since they cost it less together. Otherwise each
+ * that it finished would be replaced at once, and so none would ever have company. */
+static bool has_batch(const Lane *lane)
+{
+    uint64_t waiting = lane->link->posted - lane->taken;
+    uint64_t unfinished = lane->taken - lane->finished;
+    uint64_t fewest =
+        unfinished > ENOUGH_UNFINISHED ? smaller(unfinished, lane->worker->setup.batch_limit) : 1;
+    return waiting >= fewest && !lane->worker->is_retiring;
+}
+
 static bool submit_batch(Lane *lane)
 {
+    if (!has_batch(lane)) {
+        return false;
+    }
     Worker *worker = lane->worker;
     uint64_t first = lane->taken;
     uint64_t end = smaller(lane->link->posted, first + worker->setup.batch_limit);
-    if (first == end || worker->is_retiring) {
-        return false;
-    }
     Work *batch[MAX_IN_FLIGHT];
     size_t count = 0;
     while (lane->taken < end) {
@@ -206,8 +220,7 @@ static void sleep_until_needed(Lane *lane)
     struct pollfd bells[] = {{.fd = lane->bell, .events = POLLIN},
                              {.fd = lane->waiter[0], .events = POLLIN}};
     link->worker_sleeps = true;
-    if ((link->posted == lane->taken || lane->worker->is_retiring) &&
-        poll(bells, COUNT_OF(bells), -1) > 0) {
+    if (!has_batch(lane) && poll(bells, COUNT_OF(bells), -1) > 0) {
         if (bells[0].revents & POLLHUP) {
             worker_exit(lane->worker, 0, "it lost its link to the front");
         }

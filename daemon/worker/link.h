@@ -16,7 +16,7 @@
 #define MAX_IN_FLIGHT 256
 
 /* While a GPU is at work an answer is sure to come, so both ends poll this much longer. */
-#define BUSY_POLL_FACTOR 20
+#define BUSY_POLL_FACTOR 50
 
 typedef enum LaneIndex {
     LANE_ORDINARY,

@@ -103,3 +103,23 @@ def test_more_different_requests_than_are_remembered(setup):
         connection.call("array_write", id=x.id, data=bytes(12))
         connection.job("k", **fields | {"args": [x, by]})
         assert connection.get(x).tolist() == [by] * 3
+
+
+@pytest.mark.parametrize("builtin", ["sum", "cumsum"])
+def test_repeats_in_flight_together_have_temporaries_of_their_own(client, builtin):
+    values = np.random.default_rng(1).integers(-9, 9, (3, 300_000), np.int32)
+    expected = [np.asarray(getattr(np, builtin)(row)) for row in values]
+    arrays = [client.put("resident", row) for row in values]
+    outs = [client.put("resident", np.zeros_like(each)) for each in expected]
+    for sign in (1, -1, 1):
+        for array in arrays:
+            client.job("mul", {"a": array, "b": sign, "out": array})
+        expected = [sign * each for each in expected]
+        calls = [
+            client.submit(builtin, {"a": array, "out": out})
+            for array, out in [*zip(arrays, outs, strict=True)] * 4
+        ]
+        for call in calls:
+            client.receive(call)
+        for out, each in zip(outs, expected, strict=True):
+            assert np.array_equal(client.get(out), each)

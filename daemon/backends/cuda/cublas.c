@@ -35,10 +35,15 @@ typedef struct Cublas {
     int (*set_math_mode)(void *handle, int mode);
     int (*gemm)(void *handle, int left_form, int right_form, int rows, int columns, int depth,
                 const void *scale, CudaAddress left, int left_type, int left_pitch,
-                long long left_stride, CudaAddress right, int right_type, int right_pitch,
-                long long right_stride, const void *kept, CudaAddress result, int result_type,
-                int result_pitch, long long result_stride, int count, int compute_type,
+                CudaAddress right, int right_type, int right_pitch, const void *kept,
+                CudaAddress result, int result_type, int result_pitch, int compute_type,
                 int algorithm);
+    int (*gemm_batch)(void *handle, int left_form, int right_form, int rows, int columns, int depth,
+                      const void *scale, CudaAddress left, int left_type, int left_pitch,
+                      long long left_stride, CudaAddress right, int right_type, int right_pitch,
+                      long long right_stride, const void *kept, CudaAddress result, int result_type,
+                      int result_pitch, long long result_stride, int count, int compute_type,
+                      int algorithm);
 } Cublas;
 
 static Cublas cublas;
@@ -61,7 +66,8 @@ static void load(void)
         {"cublasSetStream_v2", offsetof(Cublas, set_stream)},
         {"cublasSetWorkspace_v2", offsetof(Cublas, set_workspace)},
         {"cublasSetMathMode", offsetof(Cublas, set_math_mode)},
-        {"cublasGemmStridedBatchedEx", offsetof(Cublas, gemm)},
+        {"cublasGemmEx", offsetof(Cublas, gemm)},
+        {"cublasGemmStridedBatchedEx", offsetof(Cublas, gemm_batch)},
     };
     Error error = {0};
     void *library = symbols_open(paths, &error);
@@ -139,13 +145,21 @@ static bool multiply_along_axis(const Product *product, const CudaAddress starts
     int rows = (int)product->rows;
     int columns = (int)product->columns;
     int depth = (int)product->depth;
-    return succeeded(cublas.gemm(handle, AS_IT_IS, AS_IT_IS, columns, rows, depth, &one,
-                                 starts[PRODUCT_RIGHT], type, columns,
-                                 (long long)axis->right_stride, starts[PRODUCT_LEFT], type, depth,
-                                 (long long)axis->left_stride, &zero, starts[PRODUCT_RESULT], type,
-                                 columns, (long long)rows * columns, (int)axis->extent,
-                                 COMPUTE_FLOAT32, DEFAULT_ALGORITHM),
-                     "submit the product");
+    /* A batch of one may get a slower kernel. */
+    if (axis->extent == 1) {
+        return succeeded(cublas.gemm(handle, AS_IT_IS, AS_IT_IS, columns, rows, depth, &one,
+                                     starts[PRODUCT_RIGHT], type, columns, starts[PRODUCT_LEFT],
+                                     type, depth, &zero, starts[PRODUCT_RESULT], type, columns,
+                                     COMPUTE_FLOAT32, DEFAULT_ALGORITHM),
+                         "submit the product");
+    }
+    return succeeded(
+        cublas.gemm_batch(handle, AS_IT_IS, AS_IT_IS, columns, rows, depth, &one,
+                          starts[PRODUCT_RIGHT], type, columns, (long long)axis->right_stride,
+                          starts[PRODUCT_LEFT], type, depth, (long long)axis->left_stride, &zero,
+                          starts[PRODUCT_RESULT], type, columns, (long long)rows * columns,
+                          (int)axis->extent, COMPUTE_FLOAT32, DEFAULT_ALGORITHM),
+        "submit the product");
 }
 
 bool cublas_multiply(const Submission *submission, const Step *step)

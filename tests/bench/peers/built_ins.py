@@ -85,7 +85,7 @@ def bench_on_gpu(client, cupy, torch):
         expected = operation.array_api(cupy, None, *inputs)
         result, job = new_job(client, operation, arrays, expected, False)
         actions = {"metald": job} | peer_actions(operation, inputs, cupy, torch)
-        report(operation.title, time_in_turns(actions, rounds=9), operation.gpu_target)
+        report(operation.title, time_in_turns(actions, calls=11, rounds=5), operation.gpu_target)
         check(operation, result, expected, cupy.asnumpy)
         result.free()
 
