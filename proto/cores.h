@@ -17,6 +17,12 @@ unsigned available_cores(void);
 /* Offers the core to others now and then, since the one that is waited for may need it. */
 static inline void spin(uint64_t *yielded_ns, uint64_t now)
 {
+    /* Leaves more of the core to its other hardware thread. */
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
     if (now - *yielded_ns >= SPIN_NS) {
         sched_yield();
         *yielded_ns = monotonic_ns();

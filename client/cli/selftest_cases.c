@@ -151,16 +151,16 @@ static bool resident_sum(metald_client *client, metald_library *library, const c
     };
 
     static uint8_t values[COUNT];
-    int64_t expected = 0;
-    int64_t total;
+    uint64_t expected = 0;
+    uint64_t total;
     for (int index = 0; index < COUNT; index++) {
         values[index] = (uint8_t)(index * 7);
-        expected += 2 * values[index];
+        expected += 2ULL * values[index];
     }
     metald_array *array = metald_array_resident(client, METALD_UINT8, METALD_SHAPE(2 * COUNT + 1));
     metald_job *job = metald_builtin(client, "sum");
     metald_bind_array(job, "a", array);
-    metald_bind_output(job, "out", METALD_INT64, METALD_SCALAR, &total);
+    metald_bind_output(job, "out", METALD_UINT64, METALD_SCALAR, &total);
     return metald_array_write(array, 0, values, COUNT) == METALD_OK &&
            metald_array_write(array, COUNT, values, COUNT) == METALD_OK &&
            metald_run(job) == METALD_OK && verdict(total == expected, complaint);

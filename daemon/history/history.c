@@ -1,5 +1,6 @@
 #include "daemon/history/history.h"
 
+#include "daemon/history/backlog.h"
 #include "daemon/history/database.h"
 #include "daemon/support/log.h"
 #include "daemon/support/memory.h"
@@ -22,11 +23,11 @@ struct History {
 
     uv_mutex_t database_lock; /* taken before `lock`, and never on the loop's thread */
     Database *database;
-    List unwritten;
+    Backlog unwritten;
 
     uv_mutex_t lock;
     uv_cond_t changed;
-    List waiting;
+    Backlog waiting;
     bool is_closing;
     Error problem;
     uint64_t dropped;
@@ -75,13 +76,13 @@ static bool try_to_write(History *history, Error *error)
     if (!history->database) {
         history->database = database_open(history->path, history->most_rows, &is_corrupt, error);
     }
-    if (!history->database || !history->unwritten.first) {
+    if (!history->database || !history->unwritten.rows.first) {
         return is_corrupt;
     }
-    if (!database_add(history->database, &history->unwritten, error)) {
+    if (!database_add(history->database, &history->unwritten.rows, error)) {
         return database_is_corrupt(history->database);
     }
-    rows_free(&history->unwritten);
+    backlog_trim(&history->unwritten, 0);
     return false;
 }
 
@@ -89,18 +90,14 @@ static bool try_to_write(History *history, Error *error)
 static void write_waiting_rows(History *history)
 {
     uv_mutex_lock(&history->lock);
-    list_append_all(&history->unwritten, &history->waiting);
+    backlog_join(&history->unwritten, &history->waiting);
     uv_mutex_unlock(&history->lock);
 
     Error error = {0};
     if (try_to_write(history, &error) && set_aside(history, &error)) {
         try_to_write(history, &error);
     }
-    uint64_t dropped = 0;
-    for (; history->unwritten.count > MOST_WAITING_ROWS; dropped++) {
-        free(LIST_ITEM(list_shift(&history->unwritten), Row, node));
-    }
-    publish_outcome(history, &error, dropped);
+    publish_outcome(history, &error, backlog_trim(&history->unwritten, MOST_WAITING_ROWS));
 }
 
 static void write_in_batches(void *context)
@@ -108,10 +105,10 @@ static void write_in_batches(void *context)
     History *history = context;
     for (bool is_last = false, has_to_retry = false; !is_last;) {
         uv_mutex_lock(&history->lock);
-        if (has_to_retry && !history->waiting.first && !history->is_closing) {
+        if (has_to_retry && !history->waiting.rows.first && !history->is_closing) {
             uv_cond_timedwait(&history->changed, &history->lock, RETRY_NS);
         }
-        while (!history->waiting.first && !history->is_closing && !has_to_retry) {
+        while (!history->waiting.rows.first && !history->is_closing && !has_to_retry) {
             uv_cond_wait(&history->changed, &history->lock);
         }
         if (!history->is_closing) {
@@ -121,7 +118,7 @@ static void write_in_batches(void *context)
         uv_mutex_unlock(&history->lock);
         uv_mutex_lock(&history->database_lock);
         write_waiting_rows(history);
-        has_to_retry = history->database && history->unwritten.first;
+        has_to_retry = history->database && history->unwritten.rows.first;
         uv_mutex_unlock(&history->database_lock);
     }
 }
@@ -149,7 +146,7 @@ void history_close(History *history)
     uv_mutex_unlock(&history->lock);
     uv_thread_join(&history->thread);
     database_close(history->database);
-    rows_free(&history->unwritten);
+    backlog_trim(&history->unwritten, 0);
     error_clear(&history->problem);
     buffer_free(&history->corruption);
     uv_cond_destroy(&history->changed);
@@ -165,16 +162,12 @@ uint64_t history_last_job(const History *history)
 
 void history_add(History *history, const Row *row)
 {
-    Row *copy = row_copy(row);
     uv_mutex_lock(&history->lock);
-    list_append(&history->waiting, &copy->node);
-    if (history->waiting.count == 1) {
+    backlog_add(&history->waiting, row);
+    if (history->waiting.rows.count == 1) {
         uv_cond_signal(&history->changed);
     }
-    if (history->waiting.count > MOST_WAITING_ROWS) {
-        free(LIST_ITEM(list_shift(&history->waiting), Row, node));
-        history->dropped++;
-    }
+    history->dropped += backlog_trim(&history->waiting, MOST_WAITING_ROWS);
     uv_mutex_unlock(&history->lock);
 }
 

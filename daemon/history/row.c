@@ -21,13 +21,19 @@ static size_t cut_size(Text text)
     return size;
 }
 
-Row *row_copy(const Row *row)
+size_t row_copy_size(const Row *row)
 {
-    size_t total = 0;
+    size_t total = sizeof *row;
     for (size_t column = 0; column < ROW_TEXT_COUNT; column++) {
         total += cut_size(row->texts[column]);
     }
-    Row *copy = allocate(sizeof *copy + total);
+    return total;
+}
+
+Row *row_copy_to(void *memory, const Row *row)
+{
+    Row *copy = memory;
+    copy->node = (ListNode){0};
     memcpy(copy->numbers, row->numbers, sizeof row->numbers);
     char *next = (char *)(copy + 1);
     for (size_t column = 0; column < ROW_TEXT_COUNT; column++) {
@@ -36,6 +42,11 @@ Row *row_copy(const Row *row)
         next += copy->texts[column].size;
     }
     return copy;
+}
+
+Row *row_copy(const Row *row)
+{
+    return row_copy_to(allocate(row_copy_size(row)), row);
 }
 
 void rows_free(List *rows)

@@ -49,6 +49,10 @@ typedef struct Row {
 /* One block, texts included, which free releases. */
 Row *row_copy(const Row *row);
 
+/* The same in the caller's memory, of that size. */
+size_t row_copy_size(const Row *row);
+Row *row_copy_to(void *memory, const Row *row);
+
 void rows_free(List *rows);
 
 void row_encode(const Row *row, Buffer *out);

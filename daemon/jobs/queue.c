@@ -183,8 +183,8 @@ static bool move_on(Job *job, uint64_t now)
 bool queue_dispatch(Device *device)
 {
     bool made_progress = false;
+    uint64_t now = fairness_first(device->queue.levels) ? monotonic_ns() : 0;
     while (fairness_first(device->queue.levels)) {
-        uint64_t now = monotonic_ns();
         if (!move_on(admission_next_job(&device->queue, now), now)) {
             break;
         }

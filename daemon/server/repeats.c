@@ -257,6 +257,7 @@ bool repeats_try(Call *call)
         call->id = id;
         call->has_id = true;
         call->context = &found;
+        buffer_free(&call->message.frame); /* for the next request, while it is in the cache */
         run_call(call, &run_of_repeat);
     }
     release_temporaries(&found);

@@ -77,7 +77,10 @@ void run_record_begin(Run *run, Origin origin)
     run->row.numbers[ROW_JOB] = run->call->job;
     run->row.numbers[ROW_TIME_US] = origin.time_us;
     run->row.numbers[ROW_PID] = (uint64_t)origin.process;
-    snprintf(run->client, sizeof run->client, "%.*s", TEXT_ARGS(origin.client));
+    if (origin.client.size > 0) {
+        memcpy(run->client, origin.client.data,
+               smaller(origin.client.size, sizeof run->client - 1));
+    }
     const Object *client = call_field(run->call, "client");
     run->row.texts[ROW_CLIENT] = client ? object_text(client) : text_of(run->client);
     list_append(&server->runs, &run->node);

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define QUIET_NS (5 * MILLISECOND_NS)
+#define QUIET_NS (20 * MILLISECOND_NS)
 
 void shortcuts_note_request(Connection *connection)
 {

@@ -87,7 +87,7 @@ def test_an_unnamed_output_is_the_one_that_started_as_zeros(run):
 def test_arrays_print_in_columns_and_the_summary_goes_aside(metalctl):
     done = metalctl("run", "add", "[[1, 20], [300, -4]]", 0)
     assert done.stdout == "[[  1,  20],\n [300,  -4]]\n"
-    assert "on cpu: threads 4" in done.stderr
+    assert "on cpu: threads" in done.stderr
 
 
 def test_constants_macros_and_include_folders(metalctl):

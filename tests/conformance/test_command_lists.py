@@ -76,7 +76,7 @@ def test_setup_built_ins_constants_and_a_stored_result(client):
     result = batch(
         client,
         constants={"factor": 2},
-        arrays={"x": values, "sum": None, "total": np.int64(0)},
+        arrays={"x": values, "sum": None, "total": np.uint64(0)},
         setup=[{"kernel": "scale", "args": ["x"], "constants": {"factor": 5}}],
         steps=[
             {"kernel": "scale", "args": ["x"]},

@@ -116,3 +116,18 @@ def test_rows_wait_while_the_history_is_locked(daemon):
         assert "locked" in wait_until(lambda: daemon.status()["history_problem"])
     assert len(daemon.json("history")) == 1
     assert daemon.status()["history_problem"] is None
+
+
+def test_past_200_000_waiting_rows_the_oldest_are_dropped_and_counted(new_daemon):
+    daemon = new_daemon("history_rows = 1000000").start()
+    path = daemon.home / "history.db"
+    with closing(sqlite3.connect(path)) as database, daemon.connect("cpu") as connection:
+        database.execute("BEGIN IMMEDIATE")
+        for _ in range(201):
+            for call in [connection.submit("unknown") for _ in range(1000)]:
+                with refused("unknown_kernel"):
+                    connection.receive(call)
+        wait_until(lambda: "1000 rows were dropped" in (daemon.status()["history_problem"] or ""))
+        database.rollback()
+        query = "SELECT count(*), min(job), max(job) FROM jobs"
+        wait_until(lambda: database.execute(query).fetchone() == (200_000, 1001, 201_000))

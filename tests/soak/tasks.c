@@ -191,12 +191,12 @@ static void set_up_sum(Soaker *soaker, Task *task)
 
 static bool sum_is_right(Soaker *soaker, const Task *task)
 {
-    int64_t total = 0;
+    uint64_t total = 0;
     for (size_t index = 0; index < task->count; index++) {
         total += soaker->models[task->home][task->from + index];
     }
     const metald_output *out = metald_job_output(task->job, "out");
-    return out && out->dtype == METALD_INT64 && *(const int64_t *)out->data == total;
+    return out && out->dtype == METALD_UINT64 && *(const uint64_t *)out->data == total;
 }
 
 static void set_up_list(Soaker *soaker, Task *task)

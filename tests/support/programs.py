@@ -155,7 +155,7 @@ class Program:
     def total(self, name):
         part = self.part()
         fields = self.job(kernel="sum", args=[named(name, part.start, part.stop)])
-        return Request("run", fields, [name], lambda model: model[name][part].sum(dtype=np.int64))
+        return Request("run", fields, [name], lambda model: model[name][part].sum())
 
     def command_list(self, name):
         """Over two named arrays and two of its own, one of which may be stored."""
