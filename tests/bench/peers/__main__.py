@@ -39,8 +39,8 @@ def check_history(daemon):
         query = "SELECT count(*), max(job) FROM jobs WHERE state = 'done' AND job > ?"
         rows, last = database.execute(query, [count - HISTORY_ROWS]).fetchone()
     is_whole = (rows, last or 0) == (min(count, HISTORY_ROWS), count)
-    problem = status["history_problem"]
-    assert is_whole and not problem, f"the history has {rows} rows after {count} jobs. {problem}"
+    assert not status["history_problem"], status["history_problem"]
+    assert is_whole, f"the history has {rows} rows after {count} jobs"
 
 
 def main(only=None):

@@ -24,7 +24,8 @@ def bench_add(client, cupy):
             "CuPy": lambda: (cupy.asarray(a) + cupy.asarray(b)).get(),
         }
     )
-    assert np.array_equal(out, a + b) and np.array_equal(shared["out"].values, a + b)
+    assert np.array_equal(out, a + b)
+    assert np.array_equal(shared["out"].values, a + b)
     for memory, target in [("ordinary", 2), ("shared", 10)]:
         both = {"metald": figures[memory], "CuPy from and to NumPy": figures["CuPy"]}
         report(f"Adding 10M floats, {memory} memory in and out", both, target)
