@@ -83,7 +83,7 @@ static bool find_array_ids(const Run *run, Repeat *repeat)
         if (value->carrier || value->into || (value->array && id == 0)) {
             return false;
         }
-        for (size_t index = 0; index < job->use_count; index++) {
+        for (size_t index = 0; value->array && index < job->use_count; index++) {
             if (job->uses[index]->array == value->array && ids[index] && ids[index] != id) {
                 return false;
             }
