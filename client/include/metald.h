@@ -361,6 +361,40 @@ const metald_output *metald_job_output(metald_job *job, const char *parameter);
 metald_status metald_request(metald_client *client, const char *method, const void *fields,
                              size_t fields_size, const void **result, size_t *result_size);
 
+/* Sends such a request without waiting. The job stands for it: wait for it, cancel it and free it
+ * like any other, but it cannot be set up or submitted again. */
+metald_job *metald_request_submit(metald_client *client, const char *method, const void *fields,
+                                  size_t fields_size);
+
+/* ---- For bindings to other languages ---- */
+
+/* Waits for about `seconds` at most, and says whether metald_wait would now return at once. */
+bool metald_wait_for(metald_job *job, double seconds);
+
+/* Waits as metald_wait does, and gives the daemon's result as MessagePack. The job owns it. */
+const void *metald_job_reply(metald_job *job, size_t *size);
+
+/* The id of the job's latest request, for the method "cancel"; 0 if it was never submitted. */
+uint32_t metald_job_request_id(const metald_job *job);
+
+/* Bytes that belong to no client: they last until they are freed, and any thread may use them. */
+typedef struct metald_memory metald_memory;
+
+/* Waits as metald_wait does, and maps the shared memory that the result came with, as that of
+ * "array_new" does. It is METALD_BAD_REQUEST if none came, as through a forwarded socket. */
+metald_memory *metald_job_memory(metald_job *job);
+
+/* A source with its includes, as the field "source" takes it. The folders are as in
+ * metald_build_options. */
+metald_memory *metald_flatten_file(const char *path, const char *const *include_folders);
+metald_memory *metald_flatten_source(const char *source, const char *const *include_folders);
+
+void *metald_memory_data(const metald_memory *memory, size_t *size);
+void metald_memory_free(metald_memory *memory);
+
+/* memcpy on several cores, to fill and empty large shared arrays. Any thread may call it. */
+void metald_copy(void *target, const void *source, size_t size);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

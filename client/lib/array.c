@@ -2,7 +2,6 @@
 
 #include "client/lib/carriers.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #define PART_SIZE (16 * MIB)
@@ -93,16 +92,10 @@ metald_array *array_create_handle(metald_client *client)
 static bool map_answer(metald_array *array)
 {
     Exchange *answer = &array->client->last_call;
-    if (answer->descriptor < 0) {
-        report_new(ERROR_BAD_REQUEST,
-                   "shared memory cannot pass through this socket, which may be a forwarded one");
-    } else if (!mapping_open(&array->mapping, answer->descriptor,
-                             object_uint(object_get(answer->result, "offset")), array->size)) {
-        report_new(ERROR_OUT_OF_MEMORY, "cannot map %s: %s", size_text(array->size).text,
-                   strerror(errno));
-    }
+    Error error = {0};
+    exchange_map(answer, array->size, &array->mapping, &error);
     client_abandon(array->client, answer);
-    return array->mapping.data != NULL;
+    return report(&error) == METALD_OK;
 }
 
 static const Object *request_array(metald_client *client, bool is_shared, metald_dtype dtype,

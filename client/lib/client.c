@@ -6,6 +6,7 @@
 #include "proto/socket.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -19,6 +20,8 @@ _Static_assert((int)METALD_FLOAT64 == DTYPE_FLOAT64 && (int)METALD_INT32 == DTYP
 /* A request's buffer that has grown past this is not kept for the next. */
 #define KEPT_REQUEST_SIZE MIB
 
+#define NO_DEADLINE UINT64_MAX
+#define NS_PER_MS 1000000
 #define POLL_NS 100000
 #define LONGEST_POLLED_JOB_NS 5000000
 
@@ -154,9 +157,16 @@ void client_poll(metald_client *client)
     }
 }
 
-static void wait_for(const metald_client *client, short events)
+/* False if the deadline has passed. */
+static bool wait_for(const metald_client *client, short events, uint64_t deadline_ns)
 {
-    poll(&(struct pollfd){.fd = client->socket, .events = events}, 1, -1);
+    int milliseconds = -1;
+    if (deadline_ns != NO_DEADLINE) {
+        uint64_t left_ns = deadline_ns - smaller(monotonic_ns(), deadline_ns);
+        milliseconds = (int)smaller((left_ns + NS_PER_MS - 1) / NS_PER_MS, INT_MAX);
+    }
+    poll(&(struct pollfd){.fd = client->socket, .events = events}, 1, milliseconds);
+    return milliseconds != 0;
 }
 
 static Container begin_request(metald_client *client, const char *method)
@@ -205,7 +215,7 @@ static void send_by_socket(metald_client *client, Text rest)
             error_set(&client->broken, ERROR_NO_DAEMON, "cannot send to the daemon: %s",
                       strerror(cause));
         } else if (!client->broken.code) {
-            wait_for(client, POLLIN | POLLOUT);
+            wait_for(client, POLLIN | POLLOUT, NO_DEADLINE);
         }
     }
     if (client->broken.code) {
@@ -271,7 +281,8 @@ static uint64_t awake_window(const metald_client *client, uint64_t expected_ns)
     return for_stream + 2 * expected_ns;
 }
 
-void client_wait(metald_client *client, Exchange *exchange, uint64_t expected_ns)
+void client_wait_until(metald_client *client, Exchange *exchange, uint64_t expected_ns,
+                       uint64_t deadline_ns)
 {
     if (!exchange->is_pending || !is_usable(client)) {
         return;
@@ -283,10 +294,15 @@ void client_wait(metald_client *client, Exchange *exchange, uint64_t expected_ns
         shortcut_watch(&client->inbox.shortcut, false);
         handle_replies(client);
     }
-    while (exchange->is_pending) {
-        wait_for(client, POLLIN);
+    for (bool has_time = true; exchange->is_pending && has_time;) {
+        has_time = wait_for(client, POLLIN, deadline_ns);
         receive(client);
     }
+}
+
+void client_wait(metald_client *client, Exchange *exchange, uint64_t expected_ns)
+{
+    client_wait_until(client, exchange, expected_ns, NO_DEADLINE);
 }
 
 const Object *client_call(metald_client *client)
@@ -459,8 +475,9 @@ int metald_descriptor(const metald_client *client)
 }
 
 /* The result is the last of a response's four parts, so it runs to the end of the frame. */
-static Text result_bytes(const Buffer *frame)
+Text exchange_result_bytes(const Exchange *exchange)
 {
+    const Buffer *frame = &exchange->reply.frame;
     size_t offset = 1;
     for (int part = 0; part < 3; part++) {
         Scanner scanner = {0};
@@ -472,25 +489,44 @@ static Text result_bytes(const Buffer *frame)
     return text_from(text_of_buffer(frame), offset);
 }
 
-metald_status metald_request(metald_client *client, const char *method, const void *fields,
-                             size_t fields_size, const void **result, size_t *result_size)
+bool exchange_map(const Exchange *exchange, size_t size, Mapping *mapping, Error *error)
+{
+    if (exchange->descriptor < 0) {
+        return FAIL(error, ERROR_BAD_REQUEST,
+                    "shared memory cannot pass through this socket, which may be a forwarded one");
+    }
+    uint64_t offset = object_uint(object_get(exchange->result, "offset"));
+    return mapping_open(mapping, exchange->descriptor, offset, size) ||
+           FAIL(error, ERROR_OUT_OF_MEMORY, "cannot map %s: %s", size_text(size).text,
+                strerror(errno));
+}
+
+bool client_begin_packed(metald_client *client, const char *method, const void *fields, size_t size)
 {
     if (!client || !method) {
-        return report_null(client ? "method" : "client");
+        report_null(client ? "method" : "client");
+        return false;
     }
     Error error = {0};
-    if (fields && !scanner_check_whole((Text){fields, fields_size}, &error)) {
-        return report(&error);
+    if (fields && !scanner_check_whole((Text){fields, size}, &error)) {
+        report(&error);
+        return false;
     }
     Container empty = client_begin(client, method);
     if (fields) {
         buffer_truncate(&client->request, empty.count_offset - 1);
-        buffer_append(&client->request, fields, fields_size);
+        buffer_append(&client->request, fields, size);
     }
-    if (!client_call(client)) {
+    return true;
+}
+
+metald_status metald_request(metald_client *client, const char *method, const void *fields,
+                             size_t fields_size, const void **result, size_t *result_size)
+{
+    if (!client_begin_packed(client, method, fields, fields_size) || !client_call(client)) {
         return metald_error();
     }
-    Text bytes = result_bytes(&client->last_call.reply.frame);
+    Text bytes = exchange_result_bytes(&client->last_call);
     if (result) {
         *result = bytes.data;
     }

@@ -6,6 +6,7 @@
 #include "proto/encode.h"
 #include "proto/inbox.h"
 #include "proto/list.h"
+#include "proto/shared_memory.h"
 
 #include <sys/types.h>
 
@@ -56,6 +57,21 @@ void client_send(metald_client *client, Exchange *exchange);
 
 /* `expected_ns` is how long a GPU will probably need, or 0. */
 void client_wait(metald_client *client, Exchange *exchange, uint64_t expected_ns);
+
+/* The same, but it gives up at that time of monotonic_ns. */
+void client_wait_until(metald_client *client, Exchange *exchange, uint64_t expected_ns,
+                       uint64_t deadline_ns);
+
+/* An answer's result, as MessagePack. */
+Text exchange_result_bytes(const Exchange *exchange);
+
+/* Maps the shared memory that came with an answer. */
+bool exchange_map(const Exchange *exchange, size_t size, Mapping *mapping, Error *error);
+
+/* Begins a request with the caller's MessagePack map, or NULL, as its fields. Fails, and reports
+ * it, unless that is one whole value. */
+bool client_begin_packed(metald_client *client, const char *method, const void *fields,
+                         size_t size);
 
 /* Handles the answers that have arrived, without waiting. */
 void client_poll(metald_client *client);

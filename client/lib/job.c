@@ -33,7 +33,7 @@ static void free_job(Owned *owned)
 static void on_answer(Exchange *exchange)
 {
     metald_job *job = LIST_ITEM(&exchange->node, metald_job, exchange.node);
-    if (!exchange->error.code) {
+    if (!exchange->error.code && !job->is_request) {
         job_read_result(job, &exchange->error);
     }
     carriers_unload(job, !exchange->error.code);
@@ -98,6 +98,9 @@ metald_status metald_submit(metald_job *job)
     }
     if (job->mistake.code) {
         return report_copy(&job->mistake);
+    }
+    if (job->is_request) {
+        return report_new(ERROR_BAD_REQUEST, "a request is sent only once");
     }
     if (job->exchange.is_pending) {
         return report_new(ERROR_BAD_REQUEST,
@@ -178,6 +181,9 @@ metald_status metald_detach(metald_job *job, uint64_t *number)
     }
     if (job->attached_to) {
         return report_new(ERROR_BAD_REQUEST, "the job stands for one that is detached already");
+    }
+    if (job->is_request) {
+        return report_new(ERROR_BAD_REQUEST, "a request is sent only once");
     }
     Container fields = client_begin(job->client, "submit");
     job_encode(job, &fields);

@@ -48,6 +48,7 @@ struct metald_job {
     Buffer kernel;
     CommandList *list;    /* or NULL */
     uint64_t attached_to; /* the number of a detached job, or 0 */
+    bool is_request;      /* of metald_request_submit */
     Error mistake;        /* the first that was made in setting it up */
 
     List arguments;
