@@ -49,6 +49,18 @@ void describe_signature(Text kernel, const Signature *signature, Buffer *out)
     buffer_append_text(out, ")");
 }
 
+/* The axes of its vectors, matrices and arrays, and the dtype of what is inside, if it has one. */
+static void describe_contents(const Type *type, Container *map)
+{
+    Shape shape = {0};
+    if (type_append_axes(type, &shape)) {
+        encode_shape(map_entry(map, "shape"), &shape);
+    }
+    if (type_leaf(type)->kind == TYPE_SCALAR) {
+        encode_string(map_entry(map, "dtype"), dtype_name(type_leaf(type)->dtype));
+    }
+}
+
 /* A flat list with paths such as "items[0].mass", which no depth of nesting makes too deep. */
 static void list_members(const Type *type, uint32_t offset, Buffer *path, Container *members)
 {
@@ -70,8 +82,18 @@ static void list_members(const Type *type, uint32_t offset, Buffer *path, Contai
         const Type *next = type_next_sibling(member);
         uint32_t end = next < type_next_sibling(type) ? next->offset : type->size;
         encode_uint(map_entry(&map, "padding"), end - smaller(end, member->offset + member->size));
+        describe_contents(member, &map);
         list_members(member, offset + member->offset, path, members);
     }
+}
+
+void describe_members(const Type *type, Container *map)
+{
+    encode_uint(map_entry(map, "size"), type->size);
+    Container members = encode_list(map_entry(map, "members"));
+    Buffer path = {0};
+    list_members(type, 0, &path, &members);
+    buffer_free(&path);
 }
 
 static void describe_parameter(const Signature *signature, const Parameter *parameter, Buffer *out)
@@ -89,12 +111,9 @@ static void describe_parameter(const Signature *signature, const Parameter *para
     encode_bool(map_entry(&map, "writable"), parameter->flags & PARAMETER_WRITABLE);
     encode_bool(map_entry(&map, "reference"), parameter->flags & PARAMETER_REFERENCE);
     encode_bool(map_entry(&map, "enabled"), !(parameter->flags & PARAMETER_DISABLED));
-    encode_uint(map_entry(&map, "size"), type->size);
     encode_uint(map_entry(&map, "alignment"), type->alignment);
-    Container members = encode_list(map_entry(&map, "members"));
-    Buffer path = {0};
-    list_members(type, 0, &path, &members);
-    buffer_free(&path);
+    describe_contents(type, &map);
+    describe_members(type, &map);
 }
 
 void describe_kernel(Text kernel, const Signature *signature, Container *map)

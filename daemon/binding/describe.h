@@ -6,5 +6,8 @@
 /* Such as "add(const float *a, float *result)". */
 void describe_signature(Text kernel, const Signature *signature, Buffer *out);
 
+/* Adds a type's "size" and "members". */
+void describe_members(const Type *type, Container *map);
+
 /* Adds the entries that docs/protocol.md lists for a kernel. */
 void describe_kernel(Text kernel, const Signature *signature, Container *map);

@@ -1,5 +1,6 @@
 #include "daemon/binding/plan.h"
 
+#include "daemon/binding/describe.h"
 #include "daemon/binding/pack.h"
 #include "daemon/jobs/engine.h"
 #include "daemon/support/memory.h"
@@ -99,8 +100,22 @@ void plan_hand_over(Plan *plan)
     }
 }
 
+static void write_raw_structs(const Transfer *transfer, Buffer *out)
+{
+    const Layout *layout = &transfer->layout;
+    Container map = encode_map(out);
+    encode_string(map_entry(&map, "kind"), "structs");
+    encode_shape(map_entry(&map, "shape"), &layout->shape);
+    describe_members(type_leaf(layout->type), &map);
+    encode_bytes(map_entry(&map, "data"), transfer->memory, layout->size);
+}
+
 void plan_write_output(const Transfer *transfer, Buffer *out)
 {
+    if (transfer->has_raw_structs) {
+        write_raw_structs(transfer, out);
+        return;
+    }
     if (transfer->is_left_in_place) {
         Container map = encode_map(out);
         encode_string(map_entry(&map, "kind"), "into");

@@ -20,6 +20,7 @@ typedef struct Transfer {
     bool is_created; /* it started as zeros */
     Array *kept;     /* for an output that is too large to send; its client gets `kept_id` */
     uint64_t kept_id;
+    bool has_raw_structs;  /* which go back as their bytes, not as maps */
     bool is_left_in_place; /* in the array that its value named as `into` */
 } Transfer;
 
@@ -47,6 +48,7 @@ typedef struct Plan {
     void **allocations; /* see plan_keep */
     size_t allocation_count;
     uint64_t keep_over; /* outputs of more bytes are kept; 0 for none */
+    bool raw_structs;   /* the request's field */
     bool is_list;       /* so a step's inline values are no outputs, and none may be left out */
     bool is_packed;
     Grid grid;        /* of its first dispatch */

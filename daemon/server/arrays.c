@@ -116,7 +116,8 @@ bool method_array_free(Call *call)
     return true;
 }
 
-/* Adds the copy of `size` bytes at the call's offset in the array. */
+/* Adds the copy of `size` bytes at the call's offset in the array. Its other side is the client's
+ * shared array, if the operation has one. */
 static bool add_staged_copy(Operation *operation, uint64_t size, bool to_host)
 {
     Call *call = operation->call;
@@ -128,6 +129,10 @@ static bool add_staged_copy(Operation *operation, uint64_t size, bool to_host)
                     "%" PRIu64 " bytes at offset %" PRIu64
                     " are not inside the array, which has %" PRIu64,
                     size, offset, whole);
+    }
+    if (operation->host) {
+        operation_add_copy(operation, offset, to_host);
+        return true;
     }
     if (size > smaller(call->server->config->max_message_size, UINT32_MAX)) {
         return FAIL(
@@ -176,9 +181,55 @@ static void on_written(Operation *operation)
     finish(operation);
 }
 
+static bool plan_shared_copy(Operation *operation)
+{
+    bool to_host = call_field(operation->call, "into") != NULL;
+    if (!add_staged_copy(operation, operation->host->size, to_host)) {
+        return false;
+    }
+    job_enqueue(operation->job);
+    return true;
+}
+
+static void on_shared_copy_ended(Operation *operation)
+{
+    if (!operation->call->error.code) {
+        Container map = encode_map(call_result(operation->call));
+        encode_array_facts(operation->array, &map);
+    }
+    finish(operation);
+}
+
+/* `field` has the id of the shared array, and stands in place of the field `other`. */
+static bool start_shared_copy(Call *call, Array *array, const char *field, const char *other)
+{
+    Owner *owner = call_owner(call);
+    if (call_field(call, other)) {
+        return FAIL(&call->error, ERROR_BAD_REQUEST, "give '%s' or '%s', not both", field, other);
+    }
+    Array *shared = owner_find_array(owner, object_uint(call_field(call, field)), &call->error);
+    if (!shared) {
+        return false;
+    }
+    if (shared->kind != ARRAY_SHARED) {
+        return FAIL(&call->error, ERROR_BAD_ARGUMENT, "'%s' must be a shared array", field);
+    }
+    Operation *operation = operation_create(owner, call, array, on_shared_copy_ended);
+    job_take_place(operation->job, shared);
+    operation->host = array_retain(shared);
+    operation_start(operation, plan_shared_copy);
+    return true;
+}
+
 bool method_array_write(Call *call)
 {
+    if (!call_field(call, "data") && !call_field(call, "out_of")) {
+        return FAIL(&call->error, ERROR_BAD_REQUEST, "the field 'data' is missing");
+    }
     Array *array = operation_find_array(call);
+    if (array && call_field(call, "out_of")) {
+        return start_shared_copy(call, array, "out_of", "data");
+    }
     if (array) {
         operation_start(operation_create(call_owner(call), call, array, on_written), plan_write);
     }
@@ -219,6 +270,9 @@ static bool plan_read(Operation *operation)
 bool method_array_read(Call *call)
 {
     Array *array = operation_find_array(call);
+    if (array && call_field(call, "into")) {
+        return start_shared_copy(call, array, "into", "size");
+    }
     if (array) {
         operation_start(operation_create(call_owner(call), call, array, on_read), plan_read);
     }

@@ -48,6 +48,7 @@ typedef struct Method {
     {"check", FIELD_BOOL},                  \
     {"store", FIELD_TEXT | FIELD_MAP},      \
     {"keep_over", FIELD_UINT},              \
+    {"raw_structs", FIELD_BOOL},            \
     ACCEPT_DAMAGE,                          \
     {"client", FIELD_TEXT}
 
@@ -94,6 +95,7 @@ static const Method methods[] = {
         {"from", FIELD_NUMBER},
         {"to", FIELD_NUMBER},
         {"keep_over", FIELD_UINT},
+        {"raw_structs", FIELD_BOOL},
         ACCEPT_DAMAGE)},
     {"rm", method_rm, WORKS_WHILE_STOPPING, FIELDS({"name", FIELD_TEXT | FIELD_REQUIRED})},
     {"arrays", method_arrays, WORKS_WHILE_STOPPING, NO_FIELDS},
@@ -105,9 +107,10 @@ static const Method methods[] = {
     {"array_free", method_array_free, WORKS_WHILE_STOPPING, FIELDS(
         {"id", FIELD_UINT | FIELD_REQUIRED})},
     {"array_write", method_array_write, 0, FIELDS(
-        ARRAY_FIELDS, {"offset", FIELD_UINT}, {"data", FIELD_BYTES | FIELD_REQUIRED})},
+        ARRAY_FIELDS, {"offset", FIELD_UINT}, {"data", FIELD_BYTES}, {"out_of", FIELD_UINT})},
     {"array_read", method_array_read, 0, FIELDS(
-        ARRAY_FIELDS, {"offset", FIELD_UINT}, {"size", FIELD_UINT}, ACCEPT_DAMAGE)},
+        ARRAY_FIELDS, {"offset", FIELD_UINT}, {"size", FIELD_UINT}, {"into", FIELD_UINT},
+        ACCEPT_DAMAGE)},
     {"array_map", method_array_map, 0, FIELDS(
         ARRAY_FIELDS, {"writable", FIELD_BOOL}, ACCEPT_DAMAGE)},
     {"array_unmap", method_array_unmap, WORKS_WHILE_STOPPING, FIELDS(

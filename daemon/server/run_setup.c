@@ -129,6 +129,7 @@ bool run_create_job(Run *run, Owner *owner, Error *error)
     Job *job = run_begin_job(run, owner, device);
     run->plan.keep_over =
         run->call->connection ? object_uint(call_field(run->call, "keep_over")) : 0;
+    run->plan.raw_structs = object_is_true(call_field(run->call, "raw_structs"));
     if (!read_options(run->call, job, &job->error)) {
         return false;
     }
