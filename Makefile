@@ -2,6 +2,7 @@
 # make demo       installs what is missing, builds, and shows some jobs
 # make test       installs what is missing, builds, and runs the tests; TESTS= narrows them
 # make bench      the benchmarks, each beside its baseline
+# make wheel      the Python package, with the daemon and metalctl in it
 # make sanitize   the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 # make lint       the formatters' and linters' checks; make format applies the former
 #
@@ -117,6 +118,7 @@ $(BUILD)/examples/%: $(BUILD)/objects/client/examples/%.o $(BUILD)/lib/$(SHARED_
 	@mkdir -p $(@D)
 	@$(LINK) $< $(USE_LIBRARY) -o $@
 
+include client/python/python.mk
 include tests/tests.mk
 
 # Packages are installed first, and a second make then finds them.

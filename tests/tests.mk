@@ -76,7 +76,7 @@ $(BUILD)/tests/bench: $(BENCH) $(PROTO) $(BUILD)/lib/$(SHARED_LINK)
 
 # The groups in C, and those in tests/bench/peers.
 OWN_GROUPS = compile jobs kernels sharing
-PEER_GROUPS = small command host builtins growth
+PEER_GROUPS = small command host builtins growth python
 
 bench:
 	$(if $(filter-out $(OWN_GROUPS) $(PEER_GROUPS),$(ONLY)),\

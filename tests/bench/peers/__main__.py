@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 
 from support.daemons import Daemon
 
-from . import built_ins, commands, growth, host_data, small_jobs
+from . import built_ins, commands, growth, host_data, python_calls, small_jobs
 
 GROUPS = {
     "small": small_jobs,
@@ -16,6 +16,7 @@ GROUPS = {
     "host": host_data,
     "builtins": built_ins,
     "growth": growth,
+    "python": python_calls,
 }
 HISTORY_ROWS = 100_000
 

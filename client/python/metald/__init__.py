@@ -1,0 +1,62 @@
+"""Run Metal kernels on NumPy arrays, through the metald daemon.
+
+>>> import metald
+>>> metald.connect().run("add", [1, 2], [3, 4])["out"]
+array([4, 6], dtype=int32)
+"""
+
+from . import _native
+from ._arrays import Array
+from ._client import Client, connect
+from ._errors import (
+    BadArgumentError,
+    CancelledError,
+    CompileError,
+    ConversionWarning,
+    Error,
+    JobInterruptedError,
+    JobTimeoutError,
+    KernelFaultError,
+    LimitError,
+    NoDaemonError,
+    NoDeviceError,
+    UnknownKernelError,
+)
+from ._jobs import Future
+from ._kernels import Kernel, Library
+from ._lists import STEP, CommandList
+from ._outputs import Result
+from ._values import Zeros, zeros
+
+__version__: str = _native.version().decode()
+
+__all__ = [
+    "STEP",
+    "Array",
+    "BadArgumentError",
+    "CancelledError",
+    "Client",
+    "CommandList",
+    "CompileError",
+    "ConversionWarning",
+    "Error",
+    "Future",
+    "JobInterruptedError",
+    "JobTimeoutError",
+    "Kernel",
+    "KernelFaultError",
+    "Library",
+    "LimitError",
+    "NoDaemonError",
+    "NoDeviceError",
+    "Result",
+    "UnknownKernelError",
+    "Zeros",
+    "connect",
+    "zeros",
+]
+
+# Tracebacks and pickles then have the public names, which last.
+for _name in __all__:
+    if isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__

@@ -1,0 +1,141 @@
+"""A job's arguments, from Python's values to the protocol's."""
+
+import mmap
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Array
+from ._connection import Connection, Fields
+from ._errors import BadArgumentError
+from ._memory import SMALLEST_CARRIED, Block, block_of, carry, return_carrier
+from ._signatures import Key, Parameter
+from ._structs import Struct, has_layout
+from ._values import NAMES, AnyArray, Dtype, Shape, Zeros, as_array, storable_dtype, wire_type
+
+# Gives an argument's parameter, at the cost of a request. None leaves the error to the daemon.
+Finder = Callable[[Key], Parameter | None]
+
+_AS_THEY_ARE = (int, float, bool, str, type(None))
+
+
+def _has_maps(value: Any) -> bool:
+    while isinstance(value, list | tuple) and value:
+        value = value[0]
+    return isinstance(value, Mapping)
+
+
+def _encode_zeros(value: Zeros) -> Fields:
+    if value.dtype is None or value.dtype.names:
+        return {"kind": "zeros", "shape": value.shape}
+    return {"kind": "zeros", **wire_type(value.dtype, value.shape)}
+
+
+class Arguments:
+    """Encodes those of one request, and holds what is needed again when it has ended."""
+
+    __slots__ = ("_carriers", "connection", "structs", "targets")
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self._carriers: list[Block] = []
+        self.structs: dict[str, tuple[Struct, Shape]] = {}  # the outputs that will come as bytes
+        self.targets: dict[str, AnyArray] = {}  # the arrays that outputs are to be copied into
+
+    def return_carriers(self) -> None:
+        while self._carriers:
+            return_carrier(self.connection, self._carriers.pop())
+
+    def encode(self, value: Any, key: Key, find: Finder) -> Any:
+        kind = type(value)
+        if kind is np.ndarray:
+            name = NAMES.get(value.dtype)
+            if name and value.nbytes < SMALLEST_CARRIED and not block_of(value):
+                return {"dtype": name, "shape": value.shape, "data": value.tobytes()}
+        if kind in _AS_THEY_ARE:
+            return value
+        if isinstance(value, Array):
+            self._check_layout(value.struct_dtype, key, find)
+            return value.reference(self.connection)
+        if isinstance(value, Zeros):
+            return _encode_zeros(value)
+        if isinstance(value, bytes | bytearray | mmap.mmap):
+            data = np.frombuffer(value, np.uint8)
+            return self._encode_data(data, {"dtype": "raw", "shape": data.shape})
+        if isinstance(value, Mapping | list | tuple):
+            return self._encode_members(value, "", key, find) if _has_maps(value) else value
+        # NumPy's float64 is a float, and so as untyped as any.
+        return value if isinstance(value, int | float) else self._encode_array(value, key, find)
+
+    def _encode_array(self, value: Any, key: Key, find: Finder) -> Fields:
+        array = as_array(value)
+        if reference := self._refer_to_shared(array):
+            self._check_layout(array.dtype if array.dtype.names else None, key, find)
+            return reference
+        self._note_view(array, "", key, find)
+        if array.dtype.names and (parameter := find(key)) and (struct := parameter.struct):
+            array = struct.pack(array, parameter.name)
+            self.structs[parameter.name] = (struct, array.shape)
+        return self._encode_data(array, wire_type(array.dtype, array.shape))
+
+    def _encode_data(self, array: AnyArray, fields: Fields) -> Fields:
+        dtype = storable_dtype(array.dtype)
+        if carrier := carry(self.connection, array, dtype):
+            self._carriers.append(carrier)
+            return {"kind": "data", "id": carrier.id, **fields}
+        return fields | {"data": array.astype(dtype, copy=False).tobytes()}
+
+    def _refer_to_shared(self, array: AnyArray) -> Fields | None:
+        """The daemon knows a shared array only whole, and on its own connection."""
+        block = block_of(array)
+        is_whole = block and block.layout == (array.dtype, array.shape) and array.flags.c_contiguous
+        if block and is_whole and block.connection() is self.connection:
+            return {"kind": "array", "id": block.id}
+        return None
+
+    def _note_view(self, array: AnyArray, path: str, key: Key, find: Finder) -> None:
+        """Any other view of shared memory goes as a copy, which then has to be copied back."""
+        if not (block_of(array) and array.flags.writeable):
+            return
+        if (parameter := find(key)) and (parameter.writable or path):
+            self.targets[parameter.name + path] = array
+
+    def _check_layout(self, dtype: Dtype | None, key: Key, find: Finder) -> None:
+        parameter = None if dtype is None else find(key)
+        if dtype is None or not parameter or not parameter.struct:
+            return
+        if not has_layout(dtype, parameter.struct.dtype):
+            raise BadArgumentError(
+                f"'{parameter.name}': a shared or resident array is never repacked, and its "
+                f"dtype {dtype} is not the kernel's, {parameter.struct.dtype}; make it with the "
+                f"kernel's dtype('{parameter.name}')"
+            )
+
+    def _encode_members(self, value: Any, path: str, key: Key, find: Finder) -> Any:
+        """Of structs that come as dicts. A member may be a pointer, which takes any array."""
+        if isinstance(value, Mapping):
+            return {
+                name: self._encode_members(member, f"{path}.{name}", key, find)
+                for name, member in value.items()
+            }
+        if _has_maps(value):
+            return [
+                self._encode_members(item, f"{path}[{index}]", key, find)
+                for index, item in enumerate(value)
+            ]
+        if isinstance(value, Array | Zeros):
+            return self.encode(value, key, lambda _: None)
+        if isinstance(value, (*_AS_THEY_ARE, bytes, list, tuple)):
+            return value
+        return self._encode_member_array(as_array(value), path, key, find)
+
+    def _encode_member_array(self, array: AnyArray, path: str, key: Key, find: Finder) -> Any:
+        """It goes inline, since the daemon takes a carrier only for a pointer."""
+        if reference := self._refer_to_shared(array):
+            return reference
+        self._note_view(array, path, key, find)
+        if array.dtype.names:
+            return array
+        data = array.astype(storable_dtype(array.dtype), copy=False).tobytes()
+        return wire_type(array.dtype, array.shape) | {"data": data}

@@ -1,0 +1,278 @@
+"""The client: all that a program asks of the daemon."""
+
+import os
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _native
+from ._arguments import Arguments
+from ._arrays import Array, typed_values
+from ._connection import Connection, Fields
+from ._errors import NoDaemonError, warn
+from ._jobs import Future, Job
+from ._kernels import Library
+from ._lists import CommandList
+from ._memory import Block, Handle, allocate
+from ._native import StrPath
+from ._outputs import OUTPUT_FIELDS, Result
+from ._values import AnyArray, ShapeLike, Zeros, shape_of, storable_dtype, wire_type
+
+Defines = Mapping[str, object] | Sequence[str]
+Folders = StrPath | Sequence[StrPath]
+Math = Literal["safe", "fast"]
+
+_connecting = threading.Lock()
+_of_this_process: dict[tuple[str | None, str | None], "Client"] = {}
+
+
+def _renew_lock() -> None:
+    global _connecting
+    _connecting = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
+
+
+def connect(
+    *,
+    device: str | None = None,
+    socket: StrPath | None = None,
+    name: str | None = None,
+    start: bool = True,
+) -> "Client":
+    """Connects, and starts a daemon if none runs and no socket was named.
+
+    The defaults are $METALD_DEVICE or the best device, $METALD_SOCKET or the usual place, and the
+    script's name for the history.
+    """
+    client = Client(device, socket, name, start)
+    client._connect()
+    return client
+
+
+def _unpickle_client(device: str | None, name: str | None) -> "Client":
+    """All that lands in one process shares a connection, which is made when it is first needed."""
+    return _of_this_process.setdefault((device, name), Client(device, None, name, True))
+
+
+def _script_name() -> str | None:
+    name = os.path.basename(sys.argv[0]) if sys.argv else ""
+    return name if name.isprintable() and name not in ("", "-c", "-", "__main__.py") else None
+
+
+def _build_fields(defines: Defines, math: Math | None = None) -> Fields:
+    if isinstance(defines, Mapping):
+        values = {
+            name: int(each) if each is True or each is False else each
+            for name, each in defines.items()
+        }
+        defines = [name if value is None else f"{name}={value}" for name, value in values.items()]
+    fields = {"defines": [defines] if isinstance(defines, str) else list(defines), "math": math}
+    return {name: value for name, value in fields.items() if value}
+
+
+def _flatten(text: StrPath, include: Folders, is_path: bool) -> bytes:
+    folders = [include] if isinstance(include, str | os.PathLike) else include
+    return _native.flatten(text, folders, is_path)
+
+
+def _is_path(source: StrPath) -> bool:
+    """Every kernel has a brace, and a source without one has an #include."""
+    if not isinstance(source, str):
+        return True
+    is_like_source = "{" in source or "\n" in source or source.lstrip().startswith("#")
+    return not is_like_source or os.path.isfile(source)
+
+
+class Client:
+    """Made by `connect`. Any thread may use it.
+
+    It connects again in a child of fork, and after a call has found that the daemon has gone. A
+    pickled one becomes a client of the daemon where it lands.
+    """
+
+    def __init__(
+        self, device: str | None, socket: StrPath | None, name: str | None, start: bool
+    ) -> None:
+        self._asked = (device, name)
+        self._socket = None if socket is None else os.path.abspath(socket)
+        self._start = start
+        self._connection: Connection | None = None
+        self._is_closed = False
+        self._device = device or os.environ.get("METALD_DEVICE") or None
+        fields = {"device": self._device, "client": name or _script_name(), **OUTPUT_FIELDS}
+        self._job_fields: Fields = {key: value for key, value in fields.items() if value}
+
+    @property
+    def device(self) -> str | None:
+        """The one that was asked for. None leaves the choice to the daemon."""
+        return self._device
+
+    def close(self) -> None:
+        """Cancels its jobs and frees its resident arrays. Shared arrays keep their values."""
+        with _connecting:
+            self._is_closed = True
+            connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle_client, self._asked
+
+    def _connect(self) -> Connection:
+        connection = self._connection
+        if connection and connection.is_usable:
+            return connection
+        with _connecting:
+            if self._is_closed:
+                raise NoDaemonError("the client is closed")
+            if not (self._connection and self._connection.is_usable):
+                self._connection = Connection(self._socket, self._start)
+            return self._connection
+
+    # Jobs
+
+    def run(self, kernel: str, /, *args: Any, **keywords: Any) -> Result:
+        """Runs a built-in, or "LIBRARY.KERNEL" of a named library, and waits for it.
+
+        The keywords threads, groups, group_size, constants, device, priority, timeout, repeat,
+        store, check and accept_damage are options. The others are arguments, as is all that is in
+        the dict named_args.
+        """
+        fields = {"kernel": kernel, **self._job_fields}
+        return Job(self._connect(), b"run", fields).bind(args, keywords).run()
+
+    def submit(self, kernel: str, /, *args: Any, **keywords: Any) -> Future:
+        """As `run`, without waiting. Ordinary arrays have been read when it returns."""
+        fields = {"kernel": kernel, **self._job_fields}
+        return Job(self._connect(), b"run", fields).bind(args, keywords).submit()
+
+    def map(self, expression: str, /, **keywords: Any) -> Any:
+        """Works out an expression such as "a * b + 1" in one kernel. None if it is stored."""
+        return self.run("map", expression, **keywords).get("out")
+
+    def command_list(self, /, **arrays: Any) -> CommandList:
+        """None is an array that the first step to write it sizes."""
+        return CommandList(self, arrays)
+
+    # Libraries
+
+    def load(
+        self,
+        source: StrPath,
+        *,
+        include: Folders = (),
+        defines: Defines = (),
+        math: Math | None = None,
+    ) -> Library:
+        """Reads a .metal file, or Metal source, with its includes."""
+        flattened = _flatten(source, include, _is_path(source))
+        return Library(self, flattened, _build_fields(defines, math))
+
+    def register(
+        self, name: str, source: StrPath, *, include: Folders = (), defines: Defines = ()
+    ) -> Library:
+        """As `load`, for every program and across restarts. The kernels are compiled first, so a
+        broken source replaces nothing."""
+        fields = {"source": _flatten(source, include, _is_path(source)), **_build_fields(defines)}
+        self.request("compile", device=self._device, **fields)
+        self.request("load", name=name, **fields)
+        return self.library(name)
+
+    def library(self, name: str, *, defines: Defines = (), math: Math | None = None) -> Library:
+        """A named library. One that is missing shows when a kernel is run."""
+        return Library(self, name, _build_fields(defines, math))
+
+    def unregister(self, name: str) -> None:
+        self.request("unload", library=name)
+
+    # Arrays
+
+    def shared(self, shape: ShapeLike, dtype: DTypeLike = np.float32) -> AnyArray:
+        """Zeros in memory that kernels use in place. It is valid until its last view is gone."""
+        layout = storable_dtype(dtype), shape_of(shape)
+        block: Block = allocate(self._connect(), {"kind": "shared", **wire_type(*layout)}, Block)
+        block.layout = layout
+        return block.view(*layout)
+
+    def resident(self, shape: ShapeLike, dtype: DTypeLike = np.float32) -> Array:
+        """Zeros that stay on the device."""
+        layout = storable_dtype(dtype), shape_of(shape)
+        fields = {"kind": "resident", "device": self._device, **wire_type(*layout)}
+        handle, facts = allocate(
+            self._connect(),
+            fields,
+            lambda connection, _, result: (Handle(connection, result["id"]), result),
+        )
+        return Array(self, handle, facts, layout[0])
+
+    def upload(self, values: Any, dtype: DTypeLike | None = None) -> Array:
+        """A resident copy."""
+        typed = typed_values(values, dtype)
+        array = self.resident(typed.shape, typed.dtype)
+        array.write(typed)
+        return array
+
+    def put(self, name: str, values: Any, dtype: DTypeLike | None = None) -> Array:
+        """A resident copy for every program, in place of any array of that name."""
+        arguments = Arguments(self._connect())
+        if isinstance(values, Zeros):
+            own = storable_dtype(dtype or values.dtype or np.float32)
+            value = {"kind": "zeros", **wire_type(own, values.shape)}
+        else:
+            typed = typed_values(values, dtype)
+            own, value = typed.dtype, arguments.encode(typed, "value", lambda _: None)
+        fields = {"name": name, "value": value, "device": self._device}
+        for warning in arguments.connection.call(b"put", fields)["warnings"]:
+            warn(warning)
+        arguments.return_carriers()
+        return Array(self, name, None, own)
+
+    def array(self, name: str, dtype: DTypeLike | None = None) -> Array:
+        """A named array, which need not be there yet. `dtype` says what structs it holds."""
+        return Array(self, name, None, None if dtype is None else storable_dtype(dtype))
+
+    def remove(self, name: str) -> None:
+        self.request("rm", name=name)
+
+    # The daemon
+
+    def arrays(self) -> list[dict[str, Any]]:
+        """Facts about the named arrays."""
+        return list(self.request("arrays"))
+
+    def status(self) -> dict[str, Any]:
+        return dict(self.request("status"))
+
+    def history(
+        self,
+        limit: int | None = 20,
+        *,
+        job: int | None = None,
+        kernel: str | None = None,
+        client: str | None = None,
+        state: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> list[dict[str, Any]]:
+        """The rows of the newest jobs first, unfinished ones too."""
+        fields: Fields = {"job": job, "kernel": kernel, "client": client, "state": state}
+        for name, time in [("since_us", since), ("until_us", until)]:
+            fields[name] = None if time is None else max(round(time.timestamp() * 1e6), 0)
+        return list(self.request("history", limit=limit, **fields))
+
+    def request(self, method: str, /, **fields: Any) -> Any:
+        """Calls any method of the protocol, and returns its result as it came."""
+        return self._connect().call(_native.c_string(method), fields)

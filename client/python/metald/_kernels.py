@@ -1,0 +1,106 @@
+"""Libraries and their kernels. They hold source, not a connection's names for it, so they outlast
+a fork, a pickle and the daemon."""
+
+from collections import OrderedDict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from ._connection import Connection, Fields
+from ._errors import BadArgumentError
+from ._jobs import Future, Job
+from ._outputs import Result
+from ._signatures import match, parameters_of
+from ._values import Dtype
+
+if TYPE_CHECKING:
+    from ._client import Client
+
+# Well within what the daemon allows a connection.
+_MOST_LOADED = 1024
+_MOST_LOADED_BYTES = 64 << 20
+
+
+class _Loaded(OrderedDict[bytes, str]):
+    """A connection's names for sources, with the one that was used last at the end."""
+
+    def name_of(self, connection: Connection, source: bytes) -> str:
+        with suppress(KeyError):
+            self.move_to_end(source)
+            return self[source]
+        while len(self) >= _MOST_LOADED or sum(map(len, list(self))) > _MOST_LOADED_BYTES:
+            connection.tell(b"unload", {"library": self.popitem(last=False)[1]})
+        name = connection.call(b"load", {"source": source})["library"]
+        if self.setdefault(source, name) != name:
+            connection.tell(b"unload", {"library": name})
+        return self[source]
+
+
+class Library:
+    """The kernels of one source, as attributes or items. Each is compiled when it first runs."""
+
+    def __init__(self, client: "Client", origin: bytes | str, build: Fields) -> None:
+        self._client = client
+        self._origin = origin  # a source, or a library's name
+        self._build = build
+
+    def __getitem__(self, name: str) -> "Kernel":
+        return Kernel(self, name)
+
+    def __getattr__(self, name: str) -> "Kernel":
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return Kernel(self, name)
+
+    def __iter__(self) -> Iterator["Kernel"]:
+        """Its kernels, all of which this compiles."""
+        connection = self._client._connect()
+        fields = self._fields(connection) | {"device": self._client.device}
+        return (self[each["name"]] for each in connection.call(b"kernels", fields)["kernels"])
+
+    def _fields(self, connection: Connection) -> Fields:
+        if isinstance(self._origin, str):
+            return {"library": self._origin, **self._build}
+        name = connection.cache(_Loaded).name_of(connection, self._origin)
+        return {"library": name, **self._build}
+
+
+class Kernel:
+    """Takes the arguments and options of `Client.run`."""
+
+    def __init__(self, library: Library, name: str) -> None:
+        self._library = library
+        self.__name__ = name
+
+    def __repr__(self) -> str:
+        return f"<metald.Kernel {self.__name__}>"
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        """Returns the output, or a tuple of them in the parameters' order, or None."""
+        outputs = tuple(self._job(args, keywords).run().values())
+        return outputs[0] if len(outputs) == 1 else outputs or None
+
+    def run(self, /, *args: Any, **keywords: Any) -> Result:
+        return self._job(args, keywords).run()
+
+    def submit(self, /, *args: Any, **keywords: Any) -> Future:
+        return self._job(args, keywords).submit()
+
+    def dtype(self, parameter: str, constants: Mapping[str, Any] | None = None) -> Dtype:
+        """The structured dtype with the layout of a parameter's struct."""
+        client = self._library._client
+        connection = client._connect()
+        fields = self._fields(connection) | {"constants": constants}
+        found = match(parameters_of(connection, fields, client.device), parameter, ())
+        if not found or not found.struct:
+            raise BadArgumentError(f"'{self.__name__}' has no struct named '{parameter}'")
+        return found.struct.dtype
+
+    def _fields(self, connection: Connection) -> Fields:
+        return {"kernel": self.__name__, **self._library._fields(connection)}
+
+    def _job(self, args: tuple[Any, ...], keywords: Fields) -> Job:
+        client = self._library._client
+        connection = client._connect()
+        fields = self._fields(connection) | client._job_fields
+        return Job(connection, b"run", fields).bind(args, keywords)

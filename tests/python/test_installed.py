@@ -1,0 +1,146 @@
+"""The package as pip installs it, in new environments outside the checkout. It needs PyPI."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.daemons import BUILD, ROOT, wait_until
+from support.package import IS_SANITIZED
+
+pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="the plain build's run covers it")
+
+FIRST_JOB = """
+import metald
+client = metald.connect(device="cpu")
+library = client.load("kernel void twice(device int &x) { x *= 2; }")
+print(client.run("add", [1, 2], [3, 4])["out"], library.twice(21), client.status()["pid"])
+"""
+
+
+def run(*command, **options):
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def new_environment(folder):
+    """Returns its Python. It has no pip, which takes seconds to install."""
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    return folder / "bin" / "python"
+
+
+@pytest.fixture(scope="module")
+def pip(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pip")
+    run(sys.executable, "-m", "venv", folder)
+    command = [folder / "bin" / "python", "-m", "pip", "--disable-pip-version-check"]
+    probe = [*command, "download", "--retries=1", "--no-deps", "-d", folder, "msgpack"]
+    if subprocess.run(probe, capture_output=True).returncode != 0:
+        assert "pypi" not in os.environ.get("METALD_REQUIRE", "").split(), "PyPI is out of reach"
+        pytest.skip("PyPI is out of reach")
+    return command
+
+
+def install(pip, python, *packages, **options):
+    run(*pip, "--python", python, "install", "--no-compile", *packages, **options)
+
+
+@pytest.fixture(scope="module")
+def python(pip, tmp_path_factory):
+    """With the wheel, and what the manual's examples use."""
+    wheel = run("make", "-s", "wheel", f"BUILD={BUILD}", f"PYTHON={pip[0]}", cwd=ROOT).split()[-1]
+    python = new_environment(tmp_path_factory.mktemp("wheel") / "an environment")
+    install(pip, python, wheel, "dask[array,distributed]", "pillow", "ml_dtypes")
+    return python
+
+
+def check_first_job(daemon, python, folder):
+    """No daemon runs, and none is on PATH."""
+    *printed, pid = daemon.execute(python, "-c", FIRST_JOB, cwd=folder).stdout.split()
+    assert printed == ["[4", "6]", "42"]
+    if sys.platform == "linux":
+        assert Path(f"/proc/{pid}/exe").resolve().is_relative_to(python.parents[1])
+    metalctl = python.with_name("metalctl")
+    assert daemon.execute(metalctl, "run", "sum", "[1,2]", "--device", "cpu").stdout == "3\n"
+    daemon.execute(metalctl, "stop")
+    daemon.execute(metalctl, "status", status=3)
+
+
+def test_the_wheel(python, new_daemon, tmp_path):
+    check_first_job(new_daemon(), python, tmp_path)
+    assert list(python.parents[1].glob("lib/*/site-packages/metald/py.typed"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="a Mac's wheel uses Homebrew's libraries")
+def test_the_wheel_needs_only_the_c_library(python):
+    (folder,) = python.parents[1].glob("lib/*/site-packages/metald_programs")
+    for program in ("bin/metald", "bin/metalctl", "lib/libmetald.so.0"):
+        found = dict(re.findall(r"(\w+)\.so\S* => (.*)", run("ldd", folder / program)))
+        outside = {name for name, path in found.items() if not path.startswith(str(folder))}
+        assert {"libc"} <= outside <= {"libc", "libm", "libdl", "librt", "libpthread"}
+
+
+def test_a_git_url(pip, new_daemon, tmp_path):
+    """Of the working tree, so that it tests what is about to be committed."""
+    repository = tmp_path / "repository"
+    parts = ["client", "config", "daemon", "kernels", "proto", "tests"]
+    for part in parts:
+        shutil.copytree(
+            ROOT / part, repository / part, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    shutil.copy(ROOT / "Makefile", repository)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in (["init"], ["add", "."], [*identity, "commit", "-m", "All"]):
+        run("git", *command, cwd=repository)
+    python = new_environment(tmp_path / "environment")
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("METALD_", "MAKE"))}
+    url = f"git+file://{repository}#subdirectory=client/python"
+    install(pip, python, url, env=inherited | {"CFLAGS": "-O0"})
+    shutil.rmtree(repository)
+    check_first_job(new_daemon(), python, tmp_path)
+
+
+def test_dask_with_a_daemon_for_each_worker(python, new_daemon, tmp_path):
+    own, *nodes = (new_daemon("device = cpu") for _ in range(3))
+    program = Path(__file__).with_name("dask_cluster.py")
+    own.execute(python, program, *(node.home for node in nodes), cwd=tmp_path)
+    blocks = [len(node.json("history", "--limit", 100)) for node in nodes]
+    assert min(blocks) >= 4
+    assert len({daemon.status()["pid"] for daemon in (own, *nodes)}) == 3
+
+
+def test_the_manual(python, new_daemon, tmp_path):
+    """Its examples are one program, and each `print` has its output as a comment."""
+    page = (ROOT / "docs" / "python.md").read_text()
+    (tmp_path / "kernels.metal").write_text(re.search(r"```metal\n(.*?)```", page, re.S)[1])
+    program = "\n".join(re.findall(r"```python\n(.*?)```", page, re.S))
+    (tmp_path / "manual.py").write_text(program)
+    done = new_daemon("device = cpu").execute(python, "-W", "error", "manual.py", cwd=tmp_path)
+    assert done.stdout.splitlines() == re.findall(r"print\(.*\)  # (.*)", program)
+
+
+def test_two_programs_share_a_pond(python, new_daemon, tmp_path):
+    daemon = new_daemon("device = cpu").start()
+    folder = ROOT / "client" / "examples" / "ripples"
+    draw = [python, folder / "draw.py", tmp_path, "--pause", 0, "--count"]
+    assert "start simulate.py" in daemon.execute(*draw, 1, status=1).stderr
+    command = [python, folder / "simulate.py", "--size", "96", "64", "--pause", "0.01"]
+
+    def drops():
+        return sum(row["kernel"].startswith("batch") for row in daemon.json("history"))
+
+    with subprocess.Popen(command, env=daemon.environment) as simulation:
+        try:
+            wait_until(lambda: drops() > 1)
+            daemon.execute(*draw, 20)
+        finally:
+            simulation.terminate()
+    assert len({path.read_bytes() for path in tmp_path.glob("*.png")}) > 1
+
+    daemon.execute(*command, "--drops", 2)
+    daemon.execute(*draw, 1)
+    daemon.execute(python, Path(__file__).with_name("check_pond.py"), tmp_path / "pond-000.png")
