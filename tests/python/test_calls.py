@@ -89,6 +89,8 @@ def test_out_is_filled_as_in_numpy(client, count):
     for out in [np.zeros_like(a), np.zeros(2 * count, np.float32)[::2], np.zeros(count)]:
         assert client.run("add", a, 1, out=out)["out"] is out
         assert np.array_equal(out, a + 1)
+    client.run("add", a, 2, out=memoryview(out))
+    assert np.array_equal(out, a + 2)
     totals = np.ones(count, np.uint32)
     client.load(KERNELS).fill(out=totals, named_args={"repeat": 2})
     assert np.array_equal(totals, 1 + 2 * np.arange(count))
@@ -192,6 +194,14 @@ def test_a_client_outlasts_its_daemon(daemon):
     client.close()
     with pytest.raises(metald.NoDaemonError, match="closed"):
         kernel([1])
+
+
+def test_a_pickle_keeps_its_socket_only_on_its_own_node(cpu, daemon, monkeypatch):
+    pickled = pickle.dumps(cpu)
+    assert pickle.loads(pickled).status()["pid"] == cpu.status()["pid"]
+    monkeypatch.setenv("METALD_SOCKET", str(daemon.socket))
+    with pickle.loads(pickled) as landed:
+        assert (landed.status()["pid"], landed.device) == (daemon.process.pid, "cpu")
 
 
 def test_a_command_list(client):

@@ -21,6 +21,12 @@ print(client.run("add", [1, 2], [3, 4])["out"], library.twice(21), client.status
 """
 
 
+@pytest.fixture(autouse=True)
+def _keep_bytecode(monkeypatch):
+    """pip is told to compile nothing, so each module is compiled at its first import."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
 def run(*command, **options):
     done = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -87,8 +93,7 @@ def test_the_wheel_needs_only_the_c_library(python):
 def test_a_git_url(pip, new_daemon, tmp_path):
     """Of the working tree, so that it tests what is about to be committed."""
     repository = tmp_path / "repository"
-    parts = ["client", "config", "daemon", "kernels", "proto", "tests"]
-    for part in parts:
+    for part in ("client", "config", "daemon", "kernels", "proto", "tests"):
         shutil.copytree(
             ROOT / part, repository / part, ignore=shutil.ignore_patterns("__pycache__")
         )

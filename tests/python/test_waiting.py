@@ -63,6 +63,18 @@ def test_futures(cpu, gate):
     assert not held.cancel()
 
 
+def test_views_of_a_shared_array_keep_their_order(cpu, gate):
+    shared = cpu.shared(4, np.int32)
+    kernel = cpu.load(NEXT).next
+    gate.kernel.submit(gate.switch, shared, 2**62, threads=1)
+    threading.Timer(0.05, gate.open).start()
+    futures = [
+        kernel.submit(view) for view in (shared[:2], shared[:3], shared, shared[::2], shared)
+    ]
+    concurrent.futures.wait(futures)
+    assert shared.tolist() == [12, 4, 4, 2]
+
+
 def test_a_future_needs_no_other_reference(shared_daemon):
     values = np.arange(1_000_000, dtype=np.int32)
     future = metald.connect(socket=shared_daemon.socket).submit("add", values, 1)

@@ -17,6 +17,7 @@ from ._values import NAMES, AnyArray, Dtype, Shape, Zeros, as_array, storable_dt
 # Gives an argument's parameter, at the cost of a request. None leaves the error to the daemon.
 Finder = Callable[[Key], Parameter | None]
 
+RAW_TYPES = (bytes, bytearray, mmap.mmap)
 _AS_THEY_ARE = (int, float, bool, str, type(None))
 
 
@@ -35,11 +36,12 @@ def _encode_zeros(value: Zeros) -> Fields:
 class Arguments:
     """Encodes those of one request, and holds what is needed again when it has ended."""
 
-    __slots__ = ("_carriers", "connection", "structs", "targets")
+    __slots__ = ("_carriers", "blocks", "connection", "structs", "targets")
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self._carriers: list[Block] = []
+        self.blocks: dict[Block, bool] = {}  # shared memory, and whether a copy of it was sent
         self.structs: dict[str, tuple[Struct, Shape]] = {}  # the outputs that will come as bytes
         self.targets: dict[str, AnyArray] = {}  # the arrays that outputs are to be copied into
 
@@ -51,7 +53,8 @@ class Arguments:
         kind = type(value)
         if kind is np.ndarray:
             name = NAMES.get(value.dtype)
-            if name and value.nbytes < SMALLEST_CARRIED and not block_of(value):
+            is_ordinary = value.base is None or not block_of(value)
+            if name and is_ordinary and value.nbytes < SMALLEST_CARRIED:
                 return {"dtype": name, "shape": value.shape, "data": value.tobytes()}
         if kind in _AS_THEY_ARE:
             return value
@@ -60,7 +63,7 @@ class Arguments:
             return value.reference(self.connection)
         if isinstance(value, Zeros):
             return _encode_zeros(value)
-        if isinstance(value, bytes | bytearray | mmap.mmap):
+        if isinstance(value, RAW_TYPES):
             data = np.frombuffer(value, np.uint8)
             return self._encode_data(data, {"dtype": "raw", "shape": data.shape})
         if isinstance(value, Mapping | list | tuple):
@@ -91,15 +94,22 @@ class Arguments:
         block = block_of(array)
         is_whole = block and block.layout == (array.dtype, array.shape) and array.flags.c_contiguous
         if block and is_whole and block.connection() is self.connection:
+            self._use(block, by_copy=False)
             return {"kind": "array", "id": block.id}
         return None
 
     def _note_view(self, array: AnyArray, path: str, key: Key, find: Finder) -> None:
         """Any other view of shared memory goes as a copy, which then has to be copied back."""
-        if not (block_of(array) and array.flags.writeable):
+        block = block_of(array)
+        if not block:
             return
-        if (parameter := find(key)) and (parameter.writable or path):
+        self._use(block, by_copy=True)
+        if array.flags.writeable and (parameter := find(key)) and (parameter.writable or path):
             self.targets[parameter.name + path] = array
+
+    def _use(self, block: Block, by_copy: bool) -> None:
+        block.wait_for_users(by_copy)
+        self.blocks[block] = by_copy or self.blocks.get(block, False)
 
     def _check_layout(self, dtype: Dtype | None, key: Key, find: Finder) -> None:
         parameter = None if dtype is None else find(key)

@@ -28,7 +28,7 @@ Folders = StrPath | Sequence[StrPath]
 Math = Literal["safe", "fast"]
 
 _connecting = threading.Lock()
-_of_this_process: dict[tuple[str | None, str | None], "Client"] = {}
+_of_this_process: dict[tuple[object, ...], "Client"] = {}
 
 
 def _renew_lock() -> None:
@@ -56,9 +56,20 @@ def connect(
     return client
 
 
-def _unpickle_client(device: str | None, name: str | None) -> "Client":
+def _node() -> tuple[str | None, ...]:
+    """What decides which daemon is a process's own."""
+    return os.uname().nodename, os.environ.get("METALD_HOME"), os.environ.get("METALD_SOCKET")
+
+
+def _unpickle_client(
+    device: str | None, socket: str | None, name: str | None, start: bool, node: tuple[str, ...]
+) -> "Client":
     """All that lands in one process shares a connection, which is made when it is first needed."""
-    return _of_this_process.setdefault((device, name), Client(device, None, name, True))
+    options = (device, socket if node == _node() else None, name, start)
+    client = _of_this_process.get(options)
+    if client is None or client._is_closed:
+        client = _of_this_process[options] = Client(*options)
+    return client
 
 
 def _script_name() -> str | None:
@@ -129,7 +140,8 @@ class Client:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle_client, self._asked
+        device, name = self._asked
+        return _unpickle_client, (device, self._socket, name, self._start, _node())
 
     def _connect(self) -> Connection:
         connection = self._connection

@@ -210,8 +210,10 @@ class Connection:
                 if job and _native.wait_for(job, _WAIT_IN_C_SECONDS):
                     self._collect(job)
             finally:
-                if self._pending or self._chores:
+                if self._pending:
                     self._call_reader()
+        if self._chores:
+            self._try_chores()
         return True
 
     def _send(self, exchange: Exchange, method: bytes, message: bytes) -> None:
@@ -234,15 +236,16 @@ class Connection:
 
     def _do_soon(self, chore: Task) -> None:
         """What cannot be done at once is left to the reader, or to the next request."""
-        if not self.is_usable:
-            return
-        self._chores.append(chore)
-        if self._lock.acquire(blocking=False):
-            try:
+        if self.is_usable:
+            self._chores.append(chore)
+            self._try_chores()
+
+    def _try_chores(self) -> None:
+        """A finalizer may run on the thread that has the lock. Whoever has it calls this next."""
+        if not self._lock.locked():
+            with self._lock:
                 if self._backlog < _SAFE_BACKLOG:
                     self._do_chores()
-            finally:
-                self._lock.release()
         self._wake_reader()
 
     def _wake_reader(self) -> None:
@@ -259,6 +262,8 @@ class Connection:
         while self._catch_up():
             if any(descriptor != self._descriptor for descriptor, _ in poller.poll()):
                 bell.recv(4096)
+        if self._chores:
+            self._try_chores()
 
     def _catch_up(self) -> bool:
         """Returns whether any reply is still to come."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import Arguments
+from ._arguments import RAW_TYPES, Arguments
 from ._arrays import Array
 from ._connection import Connection, Exchange, Fields
 from ._errors import BadArgumentError, warn
@@ -22,6 +22,8 @@ JOB_OPTIONS = frozenset(
 )
 STEP_OPTIONS = frozenset(["threads", "groups", "group_size", "constants"])
 RUN_OPTIONS = JOB_OPTIONS | STEP_OPTIONS
+
+_NOT_FILLED = (Array, Zeros, Mapping, list, tuple, int, float, np.generic, str, *RAW_TYPES)
 
 
 def take_options(fields: Fields, keywords: Fields, options: frozenset[str]) -> Fields:
@@ -65,16 +67,18 @@ class Job(Arguments):
     def _take_out(self) -> Fields:
         """As in NumPy, an array that is given as `out` gets the result, and is the result."""
         out = self._named["out"]
-        if isinstance(out, Array) or (isinstance(out, np.ndarray) and block_of(out)):
+        if isinstance(out, Array):
             self._out = out
-        if not isinstance(out, np.ndarray):
+        if isinstance(out, _NOT_FILLED):
             return self._named
-        if not out.flags.writeable:
+        target = self.targets["out"] = as_array(out)
+        if not target.flags.writeable:
             raise BadArgumentError("'out' is read-only")
-        self.targets["out"] = as_array(out)
-        is_builtin = "library" not in self.fields and "." not in self.fields["kernel"]
-        if is_builtin and not block_of(out):
-            return self._named | {"out": Zeros(out.shape)}
+        if block_of(target):
+            self._out = target
+        elif "library" not in self.fields and "." not in self.fields["kernel"]:
+            # A built-in does not read it.
+            return self._named | {"out": Zeros(target.shape)}
         return self._named
 
     def run(self) -> Result:
@@ -112,7 +116,10 @@ class Job(Arguments):
 
 
 class Future(concurrent.futures.Future[Result]):
-    """A job that has been sent. It can also be awaited. Callbacks run on a thread of the client."""
+    """A job that has been sent. It can also be awaited.
+
+    Callbacks run on the thread that ends the client's futures, so they must not wait for one.
+    """
 
     def __init__(self, job: Job) -> None:
         super().__init__()
@@ -123,6 +130,9 @@ class Future(concurrent.futures.Future[Result]):
         )
         fields, job.fields = job.fields, {}
         connection.send(self._exchange, job.method, fields)
+        for block, by_copy in job.blocks.items():
+            block.users[self] = by_copy
+            self.add_done_callback(block.users.pop)
 
     def cancel(self) -> bool:
         """True unless the job has ended. One that is on the device runs on, unheeded."""

@@ -3,12 +3,11 @@ a fork, a pickle and the daemon."""
 
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ._connection import Connection, Fields
 from ._errors import BadArgumentError
-from ._jobs import Future, Job
+from ._jobs import STEP_OPTIONS, Future, Job, take_options
 from ._outputs import Result
 from ._signatures import match, parameters_of
 from ._values import Dtype
@@ -25,9 +24,13 @@ class _Loaded(OrderedDict[bytes, str]):
     """A connection's names for sources, with the one that was used last at the end."""
 
     def name_of(self, connection: Connection, source: bytes) -> str:
-        with suppress(KeyError):
+        try:
             self.move_to_end(source)
             return self[source]
+        except KeyError:
+            return self._load(connection, source)
+
+    def _load(self, connection: Connection, source: bytes) -> str:
         while len(self) >= _MOST_LOADED or sum(map(len, list(self))) > _MOST_LOADED_BYTES:
             connection.tell(b"unload", {"library": self.popitem(last=False)[1]})
         name = connection.call(b"load", {"source": source})["library"]
@@ -90,7 +93,8 @@ class Kernel:
         """The structured dtype with the layout of a parameter's struct."""
         client = self._library._client
         connection = client._connect()
-        fields = self._fields(connection) | {"constants": constants}
+        fields = self._fields(connection)
+        take_options(fields, {"constants": constants}, STEP_OPTIONS)
         found = match(parameters_of(connection, fields, client.device), parameter, ())
         if not found or not found.struct:
             raise BadArgumentError(f"'{self.__name__}' has no struct named '{parameter}'")

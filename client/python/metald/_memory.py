@@ -4,6 +4,7 @@ Large data travels in shared arrays, which are called carriers. New memory costs
 to pin than a job does to run, so carriers, and the memory of large results, are kept for reuse.
 """
 
+import concurrent.futures
 import ctypes
 import math
 import weakref
@@ -54,6 +55,8 @@ class Block(Handle):
     def __init__(self, connection: Connection, job: int, result: Fields) -> None:
         super().__init__(connection, result["id"])
         self.facts = result
+        # The futures that use it, and for each whether through a copy.
+        self.users: dict[concurrent.futures.Future[Any], bool] = {}
         self._memory = _native.job_memory(job)
         if not self._memory:
             raise _native.latest_error()
@@ -65,6 +68,13 @@ class Block(Handle):
     def __del__(self, free_memory: Any = _native.memory_free) -> None:
         free_memory(self._memory)
         self.free()
+
+    def wait_for_users(self, by_copy: bool) -> None:
+        """The daemon keeps the jobs on an array in order, but knows nothing of copies."""
+        connection = self.connection()
+        if self.users and connection and connection.is_usable:
+            users = self.users.copy()
+            concurrent.futures.wait([user for user in users if by_copy or users[user]])
 
     def view(self, dtype: Dtype, shape: Shape) -> AnyArray:
         return np.ndarray(shape, dtype, np.asarray(self))
