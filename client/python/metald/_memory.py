@@ -27,15 +27,15 @@ class Handle:
     """An array of one connection's. It keeps that neither open nor alive."""
 
     release_method = b"array_free"
+    id = 0  # once it is freed
 
     def __init__(self, connection: Connection, number: int) -> None:
         self.connection = weakref.ref(connection)
         self.id = number
 
     def free(self) -> None:
-        connection, number = self.connection(), self.id
-        self.id = 0
-        if connection and number:
+        number, self.id = self.id, 0
+        if number and (connection := self.connection()):
             connection.tell(self.release_method, {"id": number})
 
     def __del__(self) -> None:
