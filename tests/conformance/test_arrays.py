@@ -150,3 +150,20 @@ def test_an_output_can_be_left_in_a_shared_array(client):
     for wrong in [{"shape": [4999]}, {"dtype": None}, {"kind": "data", "id": into.id}]:
         with refused("bad_argument", "'into' needs"):
             client.run("k", [{"kind": "zeros"} | typed | wrong], source=source)
+
+
+def test_a_resident_array_is_copied_through_a_shared_one(client):
+    resident = client.put("resident", np.int32([1, 2, 3, 4]))
+    shared = client.put("shared", np.int32([7, 8]))
+    client.call("array_write", id=resident.id, offset=4, out_of=shared.id)
+    client.call("array_read", id=resident.id, offset=8, into=shared.id)
+    assert_same(client.get(resident), np.int32([1, 7, 8, 4]))
+    assert_same(client.get(shared), np.int32([8, 4]))
+    with refused("bad_argument", "not inside the array"):
+        client.call("array_read", id=resident.id, offset=12, into=shared.id)
+    with refused("bad_argument", "must be a shared array"):
+        client.call("array_write", id=resident.id, out_of=resident.id)
+    with refused("bad_request", "not both"):
+        client.call("array_read", id=resident.id, size=8, into=shared.id)
+    with refused("bad_request", "'data' is missing"):
+        client.call("array_write", id=resident.id)
