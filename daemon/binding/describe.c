@@ -49,15 +49,15 @@ void describe_signature(Text kernel, const Signature *signature, Buffer *out)
     buffer_append_text(out, ")");
 }
 
-/* The axes of its vectors, matrices and arrays, and the dtype of what is inside, if it has one. */
+/* Not "shape" and "dtype", by which clients know a typed array. */
 static void describe_contents(const Type *type, Container *map)
 {
     Shape shape = {0};
     if (type_append_axes(type, &shape)) {
-        encode_shape(map_entry(map, "shape"), &shape);
+        encode_shape(map_entry(map, "axes"), &shape);
     }
     if (type_leaf(type)->kind == TYPE_SCALAR) {
-        encode_string(map_entry(map, "dtype"), dtype_name(type_leaf(type)->dtype));
+        encode_string(map_entry(map, "scalar"), dtype_name(type_leaf(type)->dtype));
     }
 }
 

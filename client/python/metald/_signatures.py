@@ -35,7 +35,7 @@ class Parameter:
                 f"'{self.name}' is {self.facts.get('type', 'of numbers')}, which has no members "
                 "for the fields of a structured array"
             )
-        size = self.facts["size"] // math.prod(self.facts["shape"])
+        size = self.facts["size"] // math.prod(self.facts["axes"])
         return Struct(size, self.facts["members"])
 
 

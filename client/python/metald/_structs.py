@@ -59,12 +59,12 @@ def _dtype_of(members: list[Member], stem: str, start: int, size: int, with_padd
 
 
 def _format_of(members: list[Member], member: Member, with_padding: bool) -> Dtype:
-    shape = tuple(member["shape"])
-    if "dtype" not in member:
+    shape = tuple(member["axes"])
+    if "scalar" not in member:
         stem = member["name"] + "[0]" * len(shape) + "."
         size = member["size"] // max(math.prod(shape), 1)
         return np.dtype((_dtype_of(members, stem, member["offset"], size, with_padding), shape))
-    dtype = dtype_named(member["dtype"])
+    dtype = dtype_named(member["scalar"])
     if with_padding and len(shape) > 1 and math.prod(shape) > 0:
         shape = (*shape[:-1], member["size"] // dtype.itemsize // math.prod(shape[:-1]))
     return np.dtype((dtype, shape))
