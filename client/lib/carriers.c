@@ -46,17 +46,28 @@ bool carriers_give_way(metald_client *client)
     return had_any;
 }
 
+/* The others keep their order. */
+static metald_array *take_of_size(List *carriers, size_t size)
+{
+    metald_array *found = NULL;
+    List others = {0};
+    for (ListNode *node; (node = list_shift(carriers));) {
+        if (!found && carrier_at(node)->size == size) {
+            found = carrier_at(node);
+        } else {
+            list_append(&others, node);
+        }
+    }
+    list_append_all(carriers, &others);
+    return found;
+}
+
 /* NULL sends the data through the socket, where a limit that it meets gets its proper error. */
 static metald_array *take_carrier(metald_client *client, size_t size)
 {
-    for (ListNode *node = client->idle_carriers.last; node; node = node->previous) {
-        if (carrier_at(node)->size == size) {
-            list_remove(&client->idle_carriers, node);
-            return carrier_at(node);
-        }
-    }
-    if (client->cannot_share) {
-        return NULL;
+    metald_array *idle = take_of_size(&client->idle_carriers, size);
+    if (idle || client->cannot_share) {
+        return idle;
     }
     metald_array *carrier = metald_array_shared(client, METALD_RAW, METALD_SHAPE(size));
     client->cannot_share = !carrier && metald_error() == METALD_BAD_REQUEST;

@@ -185,11 +185,12 @@ metald_status metald_bind_packed(metald_job *job, const char *parameter, const v
         return report_null("job");
     }
     Error error = {0};
-    if (!scanner_check_whole((Text){value, value ? size : 0}, &error)) {
+    Text bytes = value ? (Text){value, size} : text_of("");
+    if (!scanner_check_whole(bytes, &error)) {
         return job_note_mistake(job, &error);
     }
     Argument argument = {0};
-    buffer_append(&argument.packed, value, size);
+    buffer_append(&argument.packed, bytes.data, bytes.size);
     return job_add_argument(job, parameter, argument);
 }
 

@@ -248,7 +248,7 @@ static bool insert_rows(Database *database, const ListNode **next, size_t group,
 {
     sqlite3_stmt *insert = group == 1 ? database->insert : database->insert_many;
     const ListNode *first = *next;
-    for (size_t place = 0; place < group; place++, *next = (*next)->next) {
+    for (size_t place = 0; *next && place < group; place++, *next = (*next)->next) {
         bind_row(insert, (int)place, LIST_ITEM(*next, Row, node));
     }
     bool sound = run_to_end(database, insert, error);

@@ -76,6 +76,10 @@ static void bench_device(const Object *device, const char *only)
 {
     char name[32];
     snprintf(name, sizeof name, "%.*s", TEXT_ARGS(object_text(object_get(device, "name"))));
+    const char *wanted = getenv("METALD_DEVICE");
+    if (wanted && strncmp(name, wanted, strlen(wanted)) != 0) {
+        return;
+    }
     if (!object_is_true(object_get(device, "available"))) {
         printf("\n%s: skipped: %.*s\n", name,
                TEXT_ARGS(object_text(object_get(device, "problem"))));
