@@ -12,6 +12,9 @@
 /* Starting a statement costs as much as a row does. Older versions of SQLite take 999 values. */
 #define ROWS_IN_A_STATEMENT 32
 
+/* A few milliseconds of reading, for which the writer has to wait. */
+#define JOBS_IN_A_STRETCH 2048
+
 /* The schema's version is the number of these that have run. Add to the end; change none. */
 static const char *const migrations[] = {
     "CREATE TABLE jobs ("
@@ -30,6 +33,7 @@ struct Database {
     sqlite3_stmt *insert_many;
     sqlite3_stmt *trim;
     sqlite3_stmt *select;
+    sqlite3_stmt *find_newest;
     uint64_t most_rows;
     uint64_t row_count;
     uint64_t last_job;
@@ -129,6 +133,8 @@ static bool prepare_statements(Database *database, Error *error)
         prepare(database, buffer_text(&insert), &database->insert, error) &&
         prepare_many(database, &insert, buffer_text(&marks), error) &&
         prepare(database, buffer_text(&select), &database->select, error) &&
+        prepare(database, "SELECT job FROM jobs WHERE job <= ? ORDER BY job DESC LIMIT 1",
+                &database->find_newest, error) &&
         prepare(database,
                 "DELETE FROM jobs WHERE job < (SELECT job FROM jobs ORDER BY job LIMIT 1 OFFSET ?)",
                 &database->trim, error);
@@ -204,6 +210,7 @@ void database_close(Database *database)
         sqlite3_finalize(database->insert_many);
         sqlite3_finalize(database->trim);
         sqlite3_finalize(database->select);
+        sqlite3_finalize(database->find_newest);
         sqlite3_close(database->connection);
     }
     free(database);
@@ -311,8 +318,8 @@ static void bind_wanted_text(sqlite3_stmt *statement, int mark, Text text)
 
 static void bind_filter(sqlite3_stmt *select, const Filter *filter)
 {
-    bind_number(select, 1, filter->job);
-    bind_number(select, 2, filter->job ? filter->job : UINT64_MAX);
+    bind_number(select, 1, filter->first_job);
+    bind_number(select, 2, filter->last_job);
     bind_number(select, 3, filter->since_us);
     bind_number(select, 4, filter->until_us);
     bind_wanted_text(select, 5, filter->kernel);
@@ -321,8 +328,24 @@ static void bind_filter(sqlite3_stmt *select, const Filter *filter)
     bind_number(select, 8, filter->limit);
 }
 
-bool database_read(Database *database, const Filter *filter, List *rows, Error *error)
+/* Numbers are skipped by a crash, so a stretch starts from a row that is there. */
+static bool narrow_to_one_stretch(Database *database, Filter *filter, Error *error)
 {
+    bind_number(database->find_newest, 1, filter->last_job);
+    int status = sqlite3_step(database->find_newest);
+    uint64_t newest =
+        status == SQLITE_ROW ? (uint64_t)sqlite3_column_int64(database->find_newest, 0) : 0;
+    bool was_read = check(database, status, error);
+    sqlite3_reset(database->find_newest);
+    filter->first_job = larger(filter->first_job, newest - smaller(newest, JOBS_IN_A_STRETCH - 1));
+    return was_read;
+}
+
+bool database_read(Database *database, Filter *filter, List *rows, Error *error)
+{
+    if (!narrow_to_one_stretch(database, filter, error)) {
+        return false;
+    }
     bind_filter(database->select, filter);
     int status;
     while ((status = sqlite3_step(database->select)) == SQLITE_ROW) {

@@ -23,6 +23,7 @@ uint64_t database_last_job(const Database *database);
  * beyond the limit. */
 bool database_add(Database *database, const List *rows, Error *error);
 
-/* Appends copies of the newest rows that pass. It may look at every row: an index would slow the
- * writing of each. */
-bool database_read(Database *database, const Filter *filter, List *rows, Error *error);
+/* Appends copies of the newest rows that pass. An index would slow the writing of each row, so it
+ * has to look at them all, and does so only for a stretch: it raises the filter's `first_job` to
+ * where that ends. */
+bool database_read(Database *database, Filter *filter, List *rows, Error *error);

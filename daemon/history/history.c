@@ -183,7 +183,7 @@ void history_flush(History *history)
     }
 }
 
-bool history_read(History *history, const Filter *filter, List *rows, Error *error)
+bool history_read(History *history, Filter *filter, List *rows, Error *error)
 {
     uv_mutex_lock(&history->database_lock);
     write_waiting_rows(history);

@@ -22,7 +22,7 @@ void history_add(History *history, const Row *row);
 
 /* Blocks, so it is for other threads. It sees every row that was added before. See database_read.
  */
-bool history_read(History *history, const Filter *filter, List *rows, Error *error);
+bool history_read(History *history, Filter *filter, List *rows, Error *error);
 
 /* Blocks until the rows that were added have been written, unless writing has been failing. */
 void history_flush(History *history);

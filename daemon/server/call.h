@@ -30,6 +30,12 @@ static inline const Object *call_field(const Call *call, const char *name)
     return object_get(call->fields, name);
 }
 
+static inline uint64_t call_number(const Call *call, const char *name, uint64_t otherwise)
+{
+    const Object *field = call_field(call, name);
+    return field ? object_uint(field) : otherwise;
+}
+
 /* Valid while a method is being called; a client may have left by any later time. */
 static inline Owner *call_owner(const Call *call)
 {

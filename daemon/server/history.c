@@ -11,10 +11,13 @@
 #define UNFINISHED_STATES "queued running"
 #define FINAL_STATES "done failed cancelled interrupted"
 
+/* It is answered a stretch at a time, so that a long one neither keeps the history from being
+ * written nor a thread from other clients' work. */
 typedef struct Query {
     Call *call;
-    Filter filter; /* its texts are the call's */
+    Filter filter; /* for what is still to be read; its texts are the call's */
     List unfinished;
+    Container rows; /* in the reply */
 } Query;
 
 static uint64_t first_job_of(const List *rows)
@@ -32,20 +35,31 @@ static bool first_has_ended(const List *rows)
     return !text_is_one_of(LIST_ITEM(rows->first, Row, node)->texts[ROW_STATE], UNFINISHED_STATES);
 }
 
+static bool has_room(const Query *query)
+{
+    Call *call = query->call;
+    uint64_t most = call->server->config->max_message_size;
+    return call->reply.size <= most ||
+           FAIL(&call->error, ERROR_LIMIT,
+                "these rows take more than %s (max_message_size); ask for them in parts, with "
+                "'limit' and 'before'",
+                size_text(most).text);
+}
+
 /* Where a job is in both lists, the stored row wins if it has ended meanwhile. */
-static void merge(Query *query, List *stored)
+static void merge(Query *query, List *stored, uint64_t first_job)
 {
     List *unfinished = &query->unfinished;
-    Container rows = encode_list(call_result(query->call));
-    while (rows.count < query->filter.limit && (stored->first || unfinished->first)) {
-        if (unfinished->first && stored->first &&
-            first_job_of(unfinished) == first_job_of(stored)) {
+    while (has_room(query) && query->filter.limit > 0 &&
+           (stored->first || first_job_of(unfinished) >= first_job)) {
+        if (first_job_of(unfinished) == first_job_of(stored)) {
             drop_first(first_has_ended(stored) ? unfinished : stored);
         }
         List *newer = first_job_of(unfinished) > first_job_of(stored) ? unfinished : stored;
         const Row *row = LIST_ITEM(newer->first, Row, node);
         if (filter_passes(&query->filter, row)) {
-            row_encode(row, list_entry(&rows));
+            row_encode(row, list_entry(&query->rows));
+            query->filter.limit--;
         }
         drop_first(newer);
     }
@@ -71,26 +85,34 @@ static void list_unfinished(Query *query)
 }
 
 /* On another thread. */
-static void read_and_merge(void *context)
+static void read_stretch(void *context)
 {
     Query *query = context;
     Call *call = query->call;
-    Filter filter = query->filter;
-    if (needs_every_unfinished_job(&filter)) {
-        filter.limit = UINT64_MAX;
+    Filter stretch = query->filter;
+    if (needs_every_unfinished_job(&stretch)) {
+        stretch.limit = UINT64_MAX;
     }
     List stored = {0};
-    if (history_read(call->server->history, &filter, &stored, &call->error)) {
-        merge(query, &stored);
+    if (history_read(call->server->history, &stretch, &stored, &call->error)) {
+        merge(query, &stored, stretch.first_job);
     }
     rows_free(&stored);
-    rows_free(&query->unfinished);
+    query->filter.last_job = stretch.first_job - 1;
 }
 
-static void on_read(void *context)
+static void on_stretch_read(void *context)
 {
-    Call *call = ((Query *)context)->call;
-    free(context);
+    Query *query = context;
+    Call *call = query->call;
+    const Filter *left = &query->filter;
+    if (!call->error.code && call_is_wanted(call) && left->limit > 0 &&
+        left->first_job <= left->last_job) {
+        offload(call->server->loop, UINT64_MAX, read_stretch, on_stretch_read, query);
+        return;
+    }
+    rows_free(&query->unfinished);
+    free(query);
     call_reply(call);
 }
 
@@ -100,22 +122,18 @@ static Text text_field(const Call *call, const char *name)
     return field ? object_text(field) : (Text){0};
 }
 
-static uint64_t number_field(const Call *call, const char *name, uint64_t otherwise)
-{
-    const Object *field = call_field(call, name);
-    return field ? object_uint(field) : otherwise;
-}
-
 static bool read_filter(Call *call, Filter *filter)
 {
-    *filter = (Filter){.job = number_field(call, "job", 0),
+    uint64_t last_job = larger(call_number(call, "before", UINT64_MAX), 1) - 1;
+    *filter = (Filter){.first_job = call_number(call, "job", 1),
+                       .last_job = smaller(call_number(call, "job", UINT64_MAX), last_job),
                        .kernel = text_field(call, "kernel"),
                        .client = text_field(call, "client"),
                        .state = text_field(call, "state"),
-                       .since_us = number_field(call, "since_us", 0),
-                       .until_us = number_field(call, "until_us", UINT64_MAX),
-                       .limit = number_field(call, "limit", UINT32_MAX)};
-    if (call_field(call, "job") && filter->job == 0) {
+                       .since_us = call_number(call, "since_us", 0),
+                       .until_us = call_number(call, "until_us", UINT64_MAX),
+                       .limit = call_number(call, "limit", UINT32_MAX)};
+    if (filter->first_job == 0) {
         return FAIL(&call->error, ERROR_BAD_ARGUMENT, "job numbers start at 1");
     }
     return !filter->state.data ||
@@ -133,10 +151,10 @@ bool method_history(Call *call)
         return false;
     }
     Query *query = NEW(Query);
-    *query = (Query){.call = call, .filter = filter};
+    *query = (Query){.call = call, .filter = filter, .rows = encode_list(call_result(call))};
     uint64_t most_rows = smaller(filter.limit, call->server->config->history_rows);
-    call_hold(call, filter.job ? 0 : most_rows * ROW_SIZE);
+    call_hold(call, call_field(call, "job") ? 0 : most_rows * ROW_SIZE);
     list_unfinished(query);
-    offload(call->server->loop, UINT64_MAX, read_and_merge, on_read, query);
+    offload(call->server->loop, UINT64_MAX, read_stretch, on_stretch_read, query);
     return true;
 }

@@ -117,6 +117,7 @@ static const Method methods[] = {
         {"id", FIELD_UINT | FIELD_REQUIRED})},
     {"history", method_history, WORKS_WHILE_STOPPING, FIELDS(
         {"job", FIELD_UINT},
+        {"before", FIELD_UINT},
         {"limit", FIELD_UINT},
         {"kernel", FIELD_TEXT},
         {"client", FIELD_TEXT},

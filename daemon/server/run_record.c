@@ -48,7 +48,7 @@ void runs_list(const Server *server, const Filter *filter, List *rows)
     for (ListNode *node = server->runs.last; node && rows->count < filter->limit;
          node = node->previous) {
         Run *run = LIST_ITEM(node, Run, node);
-        if (!filter->job || filter->job == run->row.numbers[ROW_JOB]) {
+        if (filter_takes_job(filter, run->row.numbers[ROW_JOB])) {
             list_if_it_passes(run, filter, rows);
         }
     }
