@@ -39,6 +39,16 @@ static inline Text text_from(Text text, size_t offset)
     return (Text){text.data + offset, text.size - offset};
 }
 
+/* Its first `most` bytes, or fewer so as not to split a character. */
+static inline Text text_cut(Text text, size_t most)
+{
+    size_t size = smaller(text.size, most);
+    while (size > 0 && size < text.size && (text.data[size] & 0xC0) == 0x80) {
+        size--;
+    }
+    return (Text){text.data, size};
+}
+
 bool text_starts_with(Text text, const char *prefix);
 
 /* The offset of `needle`, or SIZE_MAX. */

@@ -11,21 +11,11 @@ const char *const row_text_names[ROW_TEXT_COUNT] = {
     "client", "kernel", "source_hash", "device", "arguments", "state", "error_code", "error",
 };
 
-/* At a character's boundary, so that the database holds valid text. */
-static size_t cut_size(Text text)
-{
-    size_t size = smaller(text.size, LONGEST_ROW_TEXT);
-    while (size > 0 && size < text.size && (text.data[size] & 0xC0) == 0x80) {
-        size--;
-    }
-    return size;
-}
-
 size_t row_copy_size(const Row *row)
 {
     size_t total = sizeof *row;
     for (size_t column = 0; column < ROW_TEXT_COUNT; column++) {
-        total += cut_size(row->texts[column]);
+        total += text_cut(row->texts[column], LONGEST_ROW_TEXT).size;
     }
     return total;
 }
@@ -37,7 +27,7 @@ Row *row_copy_to(void *memory, const Row *row)
     memcpy(copy->numbers, row->numbers, sizeof row->numbers);
     char *next = (char *)(copy + 1);
     for (size_t column = 0; column < ROW_TEXT_COUNT; column++) {
-        copy->texts[column] = (Text){next, cut_size(row->texts[column])};
+        copy->texts[column] = (Text){next, text_cut(row->texts[column], LONGEST_ROW_TEXT).size};
         text_copy_as_valid(next, (Text){row->texts[column].data, copy->texts[column].size});
         next += copy->texts[column].size;
     }

@@ -16,6 +16,7 @@ struct Device {
     PipelineCache pipelines;
     bool is_closed;
     size_t unfinished_jobs;
+    Usage usage;
     uint64_t memory_in_use;
     uint64_t worker_deaths;
     unsigned deaths_without_progress; /* in a row, with no job on the device to blame */

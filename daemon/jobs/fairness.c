@@ -16,6 +16,8 @@
 
 #define TURN_NS 64000
 
+const char *const priority_names[PRIORITY_COUNT] = {"low", "normal", "high"};
+
 static Level *level_of(const Job *job, Priority priority)
 {
     return &job->device->queue.levels[priority];

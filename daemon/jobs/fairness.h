@@ -19,6 +19,8 @@ typedef enum Priority {
     PRIORITY_COUNT
 } Priority;
 
+extern const char *const priority_names[PRIORITY_COUNT];
+
 /* One client's jobs of one priority. Zeroed, it is new. */
 typedef struct Share {
     ListNode node;

@@ -15,6 +15,12 @@ typedef struct Mapped {
     void *write_back; /* for a writable one: the server's, which holds the array until the unmap */
 } Mapped;
 
+/* The jobs that have left a device, and their time on it. */
+typedef struct Usage {
+    uint64_t jobs;
+    uint64_t busy_ns;
+} Usage;
+
 typedef struct Owner {
     size_t references;
     Engine *engine;
@@ -31,6 +37,7 @@ typedef struct Owner {
     Table mappings; /* of Mapped, by id */
     List jobs;
     Share (*shares)[PRIORITY_COUNT]; /* for each of the engine's devices */
+    Usage usage;
     Offences offences;
 } Owner;
 

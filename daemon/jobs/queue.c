@@ -75,6 +75,26 @@ bool queue_is_running(const Job *job)
            supervisor_oldest_start(job->device->supervisor, job->lane) != 0;
 }
 
+uint64_t queue_running_for_ns(const QueueLane *lane)
+{
+    uint64_t started =
+        lane->in_flight.first ? supervisor_oldest_start(lane->device->supervisor, lane->index) : 0;
+    uint64_t now = monotonic_ns();
+    return started ? now - smaller(larger(started, lane->busy_since_ns), now) : 0;
+}
+
+uint64_t queue_busy_ns(const Device *device, const Owner *owner)
+{
+    uint64_t total = 0;
+    for (LaneIndex index = 0; index < LANE_COUNT; index++) {
+        const QueueLane *lane = &device->queue.lanes[index];
+        if (lane->in_flight.first && (!owner || queue_oldest(lane)->owner == owner)) {
+            total += queue_running_for_ns(lane);
+        }
+    }
+    return total;
+}
+
 /* Those whose time has not come are held again when their turn does. */
 static void release_held(Queue *queue)
 {
@@ -212,6 +232,12 @@ static void rest_express_lane(Queue *queue, uint64_t used_ns)
     }
 }
 
+static void count_job(Usage *usage, uint64_t used_ns)
+{
+    usage->jobs++;
+    usage->busy_ns += used_ns;
+}
+
 void queue_on_outcome(Device *device, LaneIndex index, const Outcome *outcome)
 {
     QueueLane *lane = &device->queue.lanes[index];
@@ -232,6 +258,8 @@ void queue_on_outcome(Device *device, LaneIndex index, const Outcome *outcome)
     if (index == LANE_EXPRESS) {
         rest_express_lane(&device->queue, used_ns);
     }
+    count_job(&device->usage, used_ns);
+    count_job(&job->owner->usage, used_ns);
     fairness_settle(job, used_ns);
     job_finish(job);
     deadline_on_outcome(lane, used_ns);

@@ -56,6 +56,12 @@ static inline size_t queue_count_in_flight(const Queue *queue)
 /* Whether it has the device now, rather than waiting here or in the worker. */
 bool queue_is_running(const Job *job);
 
+/* For how long the lane's oldest job has had the device; 0 if none has it. */
+uint64_t queue_running_for_ns(const QueueLane *lane);
+
+/* The time of the jobs that run now, which no Usage has yet: of one owner, or of all for NULL. */
+uint64_t queue_busy_ns(const Device *device, const Owner *owner);
+
 /* Sends the worker what it has room for. Says whether any job was sent or ended. */
 bool queue_dispatch(Device *device);
 

@@ -24,6 +24,7 @@ typedef struct Connection {
     bool closes_when_done;
     bool stays_until_exit; /* so that its client can tell when the daemon has gone */
     int socket;
+    char chosen_name[128]; /* the first `client` that a job of its gave, or empty */
 } Connection;
 
 /* Takes the socket. */

@@ -125,6 +125,9 @@ static const Method methods[] = {
         {"since_us", FIELD_UINT},
         {"until_us", FIELD_UINT})},
     {"status", method_status, WORKS_WHILE_STOPPING, NO_FIELDS},
+    {"activity", method_activity, WORKS_WHILE_STOPPING, FIELDS({"limit", FIELD_UINT})},
+    {"progress", method_progress, WORKS_WHILE_STOPPING, FIELDS(
+        {"job", FIELD_UINT}, {"connection", FIELD_UINT})},
     {"stop", method_stop, WORKS_WHILE_STOPPING, FIELDS({"force", FIELD_BOOL})},
     {"shortcut", method_shortcut, 0, FIELDS({"layout", FIELD_UINT | FIELD_REQUIRED})},
     {"version", method_version, WORKS_WHILE_STOPPING, NO_FIELDS},

@@ -16,6 +16,8 @@ void methods_call(Call *call, Text name);
 bool method_version(Call *call);
 bool method_shortcut(Call *call);
 bool method_status(Call *call);
+bool method_activity(Call *call);
+bool method_progress(Call *call);
 bool method_stop(Call *call);
 bool method_history(Call *call);
 bool method_run(Call *call);

@@ -70,6 +70,14 @@ static void record_new_runs(uv_timer_t *timer)
     }
 }
 
+static void note_chosen_name(Connection *connection, Text name)
+{
+    if (connection && !connection->chosen_name[0]) {
+        snprintf(connection->chosen_name, sizeof connection->chosen_name, "%.*s",
+                 TEXT_ARGS(text_cut(name, sizeof connection->chosen_name - 1)));
+    }
+}
+
 void run_record_begin(Run *run, Origin origin)
 {
     Server *server = run->server;
@@ -83,6 +91,9 @@ void run_record_begin(Run *run, Origin origin)
     }
     const Object *client = call_field(run->call, "client");
     run->row.texts[ROW_CLIENT] = client ? object_text(client) : text_of(run->client);
+    if (client) {
+        note_chosen_name(run->call->connection, object_text(client));
+    }
     list_append(&server->runs, &run->node);
     if (!uv_is_active((uv_handle_t *)&server->record_timer)) {
         uv_timer_start(&server->record_timer, record_new_runs, RECORD_MILLISECONDS, 0);

@@ -71,7 +71,6 @@ static Device *choose_device(Run *run, Error *error)
 
 static bool read_options(const Call *call, Job *job, Error *error)
 {
-    static const char *const priorities[PRIORITY_COUNT] = {"low", "normal", "high"};
     const Object *priority = call_field(call, "priority");
     const Object *timeout = call_field(call, "timeout");
     const Object *repeat = call_field(call, "repeat");
@@ -80,7 +79,7 @@ static bool read_options(const Call *call, Job *job, Error *error)
                     TEXT_ARGS(object_text(priority)));
     }
     for (Priority level = 0; level < PRIORITY_COUNT; level++) {
-        job->priority = text_is(object_text(priority), priorities[level]) ? level : job->priority;
+        job->priority = text_is(object_text(priority), priority_names[level]) ? level : job->priority;
     }
     job->is_checked = object_is_true(call_field(call, "check"));
     job->accepts_damage = object_is_true(call_field(call, "accept_damage"));

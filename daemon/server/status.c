@@ -1,6 +1,7 @@
 /* The methods about the daemon itself. */
-#include "daemon/server/methods.h"
+#include "daemon/server/status.h"
 
+#include "daemon/server/methods.h"
 #include "daemon/server/named_arrays.h"
 #include "daemon/server/submissions.h"
 
@@ -73,12 +74,16 @@ static void encode_device(const Device *device, bool is_default, Buffer *out)
     encode_unless_empty(map_entry(&map, "last_failure"), error_message(&device->last_failure));
     encode_uint(map_entry(&map, "jobs"), device->unfinished_jobs);
     encode_uint(map_entry(&map, "jobs_held"), device->queue.held.count);
+    encode_uint(map_entry(&map, "jobs_run"), device->usage.jobs);
+    encode_uint(map_entry(&map, "busy_ns"), device->usage.busy_ns + queue_busy_ns(device, NULL));
     encode_suspects(device, map_entry(&map, "suspects"));
     encode_uint(map_entry(&map, "compute_units"), device->info.compute_units);
     encode_uint(map_entry(&map, "memory_size"), device->info.memory_size);
     encode_uint(map_entry(&map, "memory_in_use"), device->info.has_own_memory
                                                       ? device->memory_in_use
                                                       : device->engine->host_memory_in_use);
+    encode_uint(map_entry(&map, "memory_limit"),
+                pool_limit(device->engine, device->info.has_own_memory ? device : NULL));
     encode_uint(map_entry(&map, "pipelines"), device->pipelines.by_id.count);
     encode_uint(map_entry(&map, "memory_cache_hits"), device->pipelines.memory_hits);
     encode_uint(map_entry(&map, "disk_cache_hits"), device->pipelines.disk_hits);
@@ -103,7 +108,7 @@ static void encode_devices(Engine *engine, Buffer *out)
     }
 }
 
-bool method_status(Call *call)
+Container status_begin_result(Call *call)
 {
     Server *server = call->server;
     Buffer problem = {0};
@@ -129,6 +134,12 @@ bool method_status(Call *call)
     encode_uint(map_entry(&map, "host_memory_in_use"), server->engine.host_memory_in_use);
     encode_devices(&server->engine, map_entry(&map, "devices"));
     buffer_free(&problem);
+    return map;
+}
+
+bool method_status(Call *call)
+{
+    status_begin_result(call);
     call_reply(call);
     return true;
 }

@@ -267,6 +267,11 @@ bool submissions_are_in_memory(const Submissions *submissions)
     return submissions->by_number.count > 0;
 }
 
+const Owner *submissions_owner(const Submissions *submissions)
+{
+    return submissions->owner;
+}
+
 const char *submissions_problem(const Submissions *submissions)
 {
     return error_message(&submissions->problem);

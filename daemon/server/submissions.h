@@ -20,6 +20,9 @@ void submissions_free(Submissions *submissions);
 /* Whether there are some that the next daemon would not find as they are. */
 bool submissions_are_in_memory(const Submissions *submissions);
 
+/* Of every submitted job. */
+const Owner *submissions_owner(const Submissions *submissions);
+
 /* Why the latest result could not be written, or "". */
 const char *submissions_problem(const Submissions *submissions);
 
