@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#define REPLACEMENT_CHARACTER 0xFFFD
+
 bool text_starts_with(Text text, const char *prefix)
 {
     size_t length = strlen(prefix);
@@ -147,11 +149,27 @@ void text_copy_as_valid(char *target, Text text)
     }
 }
 
-bool text_starts_with_control(Text text)
+uint32_t text_code_point(Text text)
 {
     const unsigned char *bytes = (const unsigned char *)text.data;
-    return bytes[0] < 0x20 || bytes[0] == 0x7F ||
-           (bytes[0] == 0xC2 && text.size > 1 && bytes[1] < 0xA0);
+    size_t size = text_character_size(text);
+    if (size == 0) {
+        return REPLACEMENT_CHARACTER;
+    }
+    uint32_t code = size == 1 ? bytes[0] : bytes[0] & (0x7FU >> size);
+    for (size_t index = 1; index < size; index++) {
+        code = code << 6 | (bytes[index] & 0x3FU);
+    }
+    return code;
+}
+
+bool text_starts_with_control(Text text)
+{
+    uint32_t code = text_code_point(text);
+    bool breaks_lines = code == 0x2028 || code == 0x2029;
+    bool sets_direction = code == 0x061C || code == 0x200E || code == 0x200F ||
+                          (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    return code < 0x20 || (code >= 0x7F && code < 0xA0) || breaks_lines || sets_direction;
 }
 
 void text_append_printable(Buffer *buffer, Text text, bool keep_lines)

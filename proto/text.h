@@ -72,7 +72,10 @@ bool text_to_uint(Text text, uint64_t *value);
 /* The length of the UTF-8 character that starts `text`, or 0 if there is no valid one. */
 size_t text_character_size(Text text);
 
-/* Whether a terminal might act on the first character. */
+/* Of the first character, or U+FFFD if there is no valid one. */
+uint32_t text_code_point(Text text);
+
+/* Whether a terminal might act on the first character, or reorder the text around it. */
 bool text_starts_with_control(Text text);
 
 /* Copies `text.size` bytes, with '?' for each that is not part of valid UTF-8. */

@@ -17,7 +17,7 @@ void json_write_text(Text text, FILE *stream)
         } else if (bytes[0] == '\n') {
             fputs("\\n", stream);
         } else if (text_starts_with_control(text)) {
-            fprintf(stream, "\\u%04x", bytes[size - 1]);
+            fprintf(stream, "\\u%04x", text_code_point(text));
         } else {
             fwrite(bytes, 1, size, stream);
         }
