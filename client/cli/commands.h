@@ -14,7 +14,7 @@ typedef struct Command {
     const char *examples;
     size_t fewest_operands;
     size_t most_operands;
-    unsigned options;
+    uint64_t options;
     bool needs_running_daemon;
 } Command;
 

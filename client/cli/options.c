@@ -130,7 +130,7 @@ void options_free(Options *options)
     free((void *)options->operands.items);
 }
 
-bool options_check(const Options *options, unsigned allowed, const char *command, Error *error)
+bool options_check(const Options *options, uint64_t allowed, const char *command, Error *error)
 {
     for (OptionName name = 0; name < OPTION_COUNT; name++) {
         if (options->values[name].count > 0 && !(allowed & OPTION_BIT(name))) {
@@ -142,7 +142,7 @@ bool options_check(const Options *options, unsigned allowed, const char *command
            FAIL(error, ERROR_BAD_ARGUMENT, "-f takes one file; include the others from it");
 }
 
-void options_print_help(unsigned allowed)
+void options_print_help(uint64_t allowed)
 {
     for (OptionName name = 0; name < OPTION_COUNT; name++) {
         const OptionForm *form = &forms[name];

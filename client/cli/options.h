@@ -31,7 +31,7 @@ typedef enum OptionName {
     OPTION_COUNT
 } OptionName;
 
-#define OPTION_BIT(name) (1U << (name))
+#define OPTION_BIT(name) ((uint64_t)1 << (name))
 
 /* Ends with NULL. */
 typedef struct Words {
@@ -50,10 +50,10 @@ bool options_read(Options *options, int count, char **arguments, Error *error);
 void options_free(Options *options);
 
 /* Refuses those that are not among the `allowed` bits. */
-bool options_check(const Options *options, unsigned allowed, const char *command, Error *error);
+bool options_check(const Options *options, uint64_t allowed, const char *command, Error *error);
 
 /* Prints a line for each of the `allowed` bits. */
-void options_print_help(unsigned allowed);
+void options_print_help(uint64_t allowed);
 
 /* The last one given, or NULL. */
 const char *option_value(const Options *options, OptionName name);
