@@ -153,10 +153,10 @@ uint32_t text_code_point(Text text)
 {
     const unsigned char *bytes = (const unsigned char *)text.data;
     size_t size = text_character_size(text);
-    if (size == 0) {
-        return REPLACEMENT_CHARACTER;
+    if (size <= 1) {
+        return size == 1 ? bytes[0] : REPLACEMENT_CHARACTER;
     }
-    uint32_t code = size == 1 ? bytes[0] : bytes[0] & (0x7FU >> size);
+    uint32_t code = bytes[0] & (0x7FU >> size);
     for (size_t index = 1; index < size; index++) {
         code = code << 6 | (bytes[index] & 0x3FU);
     }

@@ -144,6 +144,12 @@ static bool read_filter(Call *call, Filter *filter)
                 TEXT_ARGS(filter->state));
 }
 
+static uint64_t expected_size(const Config *config, const Filter *filter)
+{
+    uint64_t most_rows = smaller(filter->limit, config->history_rows);
+    return smaller(most_rows, config->max_message_size / ROW_SIZE) * ROW_SIZE;
+}
+
 bool method_history(Call *call)
 {
     Filter filter;
@@ -152,8 +158,7 @@ bool method_history(Call *call)
     }
     Query *query = NEW(Query);
     *query = (Query){.call = call, .filter = filter, .rows = encode_list(call_result(call))};
-    uint64_t most_rows = smaller(filter.limit, call->server->config->history_rows);
-    call_hold(call, call_field(call, "job") ? 0 : most_rows * ROW_SIZE);
+    call_hold(call, call_field(call, "job") ? 0 : expected_size(call->server->config, &filter));
     list_unfinished(query);
     offload(call->server->loop, UINT64_MAX, read_stretch, on_stretch_read, query);
     return true;

@@ -79,7 +79,8 @@ static bool read_options(const Call *call, Job *job, Error *error)
                     TEXT_ARGS(object_text(priority)));
     }
     for (Priority level = 0; level < PRIORITY_COUNT; level++) {
-        job->priority = text_is(object_text(priority), priority_names[level]) ? level : job->priority;
+        job->priority =
+            text_is(object_text(priority), priority_names[level]) ? level : job->priority;
     }
     job->is_checked = object_is_true(call_field(call, "check"));
     job->accepts_damage = object_is_true(call_field(call, "accept_damage"));
