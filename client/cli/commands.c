@@ -181,10 +181,32 @@ const Command commands[] = {
         .name = "history",
         .run = command_history,
         .usage = "[JOB]",
-        .summary = "List recent jobs, or show one in full",
-        .examples = "  metalctl history --limit 5\n  metalctl history 42\n",
-        .options = OPTION_BIT(OPTION_LIMIT),
+        .summary = "List, summarise or export jobs, or show one in full",
+        .details =
+            "A STATE is queued, running, done, failed, cancelled or interrupted. A TIME is an age\n"
+            "such as 90s, 10m, 2h or 7d, a time of today such as 14:30, or a date such as\n"
+            "2031-05-17 or 2031-05-17T14:30:05. It is local unless it ends in Z or an offset.\n"
+            "The table has the newest 20 jobs; every other form has all, unless --limit is "
+            "given.\n",
+        .examples = "  metalctl history --state failed --since 10m\n"
+                    "  metalctl history 42\n"
+                    "  metalctl history --stats --client render\n"
+                    "  metalctl history --trace > trace.json\n",
+        .options = OPTION_BIT(OPTION_LIMIT) | OPTION_BIT(OPTION_KERNEL) |
+                   OPTION_BIT(OPTION_CLIENT) | OPTION_BIT(OPTION_STATE) | OPTION_BIT(OPTION_SINCE) |
+                   OPTION_BIT(OPTION_UNTIL) | OPTION_BIT(OPTION_STATS) | OPTION_BIT(OPTION_CSV) |
+                   OPTION_BIT(OPTION_TRACE),
         .most_operands = 1,
+    },
+    {
+        .name = "top",
+        .run = command_top,
+        .usage = "",
+        .summary = "Watch the devices, the clients and the queue",
+        .details =
+            "q or Ctrl-C leaves it. With --json, or off a terminal, it prints one snapshot.\n",
+        .examples = "  metalctl top\n  metalctl top --interval 0.2\n",
+        .options = OPTION_BIT(OPTION_INTERVAL),
     },
     {
         .name = "status",

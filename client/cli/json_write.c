@@ -4,12 +4,23 @@
 
 #include <math.h>
 
+/* How much of its start is ASCII that needs no escape, and can be written at once. */
+static size_t count_plain(Text text)
+{
+    size_t count = 0;
+    while (count < text.size && text.data[count] >= ' ' && text.data[count] <= '~' &&
+           text.data[count] != '"' && text.data[count] != '\\') {
+        count++;
+    }
+    return count;
+}
+
 void json_write_text(Text text, FILE *stream)
 {
     fputc('"', stream);
     while (text.size > 0) {
         const unsigned char *bytes = (const unsigned char *)text.data;
-        size_t size = text_character_size(text);
+        size_t size = larger(count_plain(text), text_character_size(text));
         if (size == 0) {
             fputc('?', stream);
         } else if (bytes[0] == '"' || bytes[0] == '\\') {

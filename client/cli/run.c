@@ -163,6 +163,7 @@ static bool write_job_number(Session *session)
     }
     Container fields = session_begin(session);
     encode_uint(map_entry(&fields, "job"), number);
+    session->awaited_job = number;
     return true;
 }
 

@@ -151,6 +151,13 @@ bool command_status_with_service(Session *session)
     return true;
 }
 
+bool service_would_start_daemon(void)
+{
+    static Paths paths;
+    Path definition;
+    return find_installed(&paths, &definition) && !service_daemon_is_running(&paths);
+}
+
 bool command_stop_with_service(Session *session)
 {
     static Paths paths;

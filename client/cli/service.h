@@ -76,3 +76,6 @@ bool service_write_file(const ServiceFile *file, Error *error);
 bool service_daemon_is_running(const Paths *paths);
 bool service_daemon_stop(const Paths *paths, Error *error);
 bool service_daemon_check_answers(const Paths *paths, Error *error);
+
+/* Whether merely connecting would, since a service manager listens and no daemon runs. */
+bool service_would_start_daemon(void);

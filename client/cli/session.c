@@ -1,6 +1,7 @@
 #include "client/cli/session.h"
 
 #include "client/cli/json.h"
+#include "client/cli/progress.h"
 #include "proto/paths.h"
 
 bool session_fail_as_library_did(Session *session)
@@ -11,9 +12,11 @@ bool session_fail_as_library_did(Session *session)
 bool session_connect(Session *session)
 {
     if (!session->client) {
+        progress_begin("connecting to the daemon");
         session->client = metald_connect(
             &(metald_options){.size = sizeof(metald_options),
                               .flags = session->may_start_daemon ? 0 : METALD_NO_START});
+        progress_end();
     }
     return session->client || session_fail_as_library_did(session);
 }
@@ -22,6 +25,15 @@ Container session_begin(Session *session)
 {
     buffer_free(&session->fields);
     return encode_map(&session->fields);
+}
+
+static bool request(Session *session, const char *method, const void **result, size_t *size)
+{
+    progress_begin_call(session->client, method, session->awaited_job);
+    metald_status status = metald_request(session->client, method, session->fields.data,
+                                          session->fields.size, result, size);
+    progress_end();
+    return status == METALD_OK || session_fail_as_library_did(session);
 }
 
 const Object *session_call(Session *session, const char *method)
@@ -35,9 +47,7 @@ const Object *session_call(Session *session, const char *method)
             "the request is too large: an array in it must be under 4 GiB, and fit in memory");
     }
     bool is_answered = !session->error.code && session_connect(session) &&
-                       (metald_request(session->client, method, session->fields.data,
-                                       session->fields.size, &result, &size) == METALD_OK ||
-                        session_fail_as_library_did(session));
+                       request(session, method, &result, &size);
     buffer_free(&session->fields);
     buffer_append(&session->reply.frame, result, size);
     return is_answered && message_decode(&session->reply, &session->error) ? &session->reply.root
@@ -122,17 +132,22 @@ bool session_add_build_fields(Session *session, const char *path, Container *fie
     return add_constants(session, fields) && (!path || session_add_library(session, path, fields));
 }
 
-bool session_add_count(Session *session, OptionName option, const char *name, Container *fields)
+bool session_read_count(Session *session, OptionName option, uint64_t *count)
 {
     const char *word = option_value(&session->options, option);
-    uint64_t count;
-    if (!word) {
-        return true;
+    return !word || text_to_uint(text_of(word), count) ||
+           FAIL(&session->error, ERROR_BAD_ARGUMENT, "%s takes a whole number, not '%s'",
+                option_flag(option), word);
+}
+
+bool session_add_count(Session *session, OptionName option, const char *name, Container *fields)
+{
+    uint64_t count = 0;
+    if (!session_read_count(session, option, &count)) {
+        return false;
     }
-    if (!text_to_uint(text_of(word), &count)) {
-        return FAIL(&session->error, ERROR_BAD_ARGUMENT, "%s takes a whole number, not '%s'",
-                    option_flag(option), word);
+    if (option_value(&session->options, option)) {
+        encode_uint(map_entry(fields, name), count);
     }
-    encode_uint(map_entry(fields, name), count);
     return true;
 }

@@ -12,6 +12,7 @@ typedef struct Session {
     bool as_json;
     bool may_start_daemon;
     bool is_detached;      /* so its data has to be in the request */
+    uint64_t awaited_job;  /* whose progress to show, if it is not the connection's own */
     metald_client *client; /* connected when first needed */
     Buffer fields;         /* of the next request */
     Message reply;
@@ -42,7 +43,8 @@ void session_add_device(const Session *session, Container *fields);
 void session_add_flag(const Session *session, OptionName option, const char *name,
                       Container *fields);
 
-/* Reads a whole-number option, if it was given, into the field `name`. */
+/* Each reads a whole-number option, if it was given: into `count`, or into the field `name`. */
+bool session_read_count(Session *session, OptionName option, uint64_t *count);
 bool session_add_count(Session *session, OptionName option, const char *name, Container *fields);
 
 /* The commands. Each prints its result, or returns false with the session's error set. */
@@ -61,6 +63,7 @@ bool command_unload(Session *session);
 bool command_kernels(Session *session);
 bool command_compile(Session *session);
 bool command_history(Session *session);
+bool command_top(Session *session);
 bool command_status(Session *session);
 bool command_stop(Session *session);
 bool command_selftest(Session *session);

@@ -3,6 +3,7 @@
 
 #include "client/cli/json.h"
 #include "client/cli/print.h"
+#include "client/cli/progress.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -106,9 +107,11 @@ static bool wait_for_exit(Session *session, pid_t process)
 {
     struct pollfd connection = {.fd = metald_descriptor(session->client), .events = POLLIN};
     int ready;
+    progress_begin("waiting for the daemon to stop");
     do {
         ready = poll(&connection, 1, STOP_SECONDS * 1000);
     } while (ready < 0 && errno == EINTR);
+    progress_end();
     if (ready <= 0) {
         return FAIL(&session->error, ERROR_SYSTEM,
                     "the daemon, process %d, has not stopped after %d s", (int)process,

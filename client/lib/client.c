@@ -137,6 +137,10 @@ static bool receive(metald_client *client)
     int cause = errno;
     /* Also if the socket has ended, since the last replies may be in the shortcut. */
     handle_replies(client);
+    if (client->on_transfer && receipt == RECEIVED_DATA) {
+        client->on_transfer(false, client->inbox.bytes.size - client->inbox.consumed,
+                            client->inbox.scanner.offset);
+    }
     if (!client->broken.code && (receipt == RECEIVED_END || receipt == RECEIVE_FAILED)) {
         bool has_gone = receipt == RECEIVED_END || cause == ECONNRESET;
         error_set(&client->broken, ERROR_NO_DAEMON, "the connection to the daemon broke: %s",
@@ -202,10 +206,14 @@ Container client_begin(metald_client *client, const char *method)
 /* Replies are read meanwhile, because the daemon stops reading from a client that does not. */
 static void send_by_socket(metald_client *client, Text rest)
 {
+    size_t size = rest.size;
     while (!client->broken.code && rest.size > 0) {
         ssize_t count = socket_send(client->socket, rest.data, rest.size, -1);
         if (count > 0) {
             rest = text_from(rest, (size_t)count);
+            if (client->on_transfer) {
+                client->on_transfer(true, size - rest.size, size);
+            }
             continue;
         }
         /* If the daemon hung up, its last message says why. */

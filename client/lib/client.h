@@ -46,6 +46,9 @@ struct metald_client {
     Buffer request;     /* reused for each */
     Exchange last_call; /* of client_call */
     Exchange shortcut_call;
+    /* May be NULL. It is told how much of a message has passed the socket, and what is known of
+     * its size so far. */
+    void (*on_transfer)(bool is_sending, uint64_t done, uint64_t size);
 };
 
 /* Starts a request in the client's buffer, for the caller to add fields to. */
