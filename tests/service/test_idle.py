@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.daemons import METALD, is_alive, wait_until
+from support.terminals import Terminal
 
 
 def add(connection):
@@ -78,3 +79,16 @@ def test_waiting_to_exit_takes_no_wake_ups(launchd):
         return before and before == switches()
 
     assert wait_until(sleeps_through, seconds=10)
+
+
+def test_top_does_not_start_it_again(account):
+    account.configure("")
+    account.service("install")
+    with Terminal(account, "top", "--interval", 0.05) as terminal:
+        process = int(terminal.wait_for(r"process (\d+),")[1])
+        account.metalctl("stop")
+        terminal.wait_for("^Waiting for a daemon")
+        time.sleep(1.5)
+        assert "no daemon is running" in account.metalctl("stop", status=3).stderr
+        assert account.json("status")["pid"] != process
+        terminal.wait_for(r"process (\d+),")

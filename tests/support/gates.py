@@ -33,7 +33,7 @@ def write_stalling_compiler(path):
 class Gate:
     """A job that runs until `open` is called. On a GPU it gives up by itself after some seconds."""
 
-    def __init__(self, client, out=None, **fields):
+    def __init__(self, client, /, out=None, **fields):
         self.client = client
         self.switch = client.new_array("shared", np.int32, (1,))
         fields |= self.as_step(zeros(1) if out is None else out)
