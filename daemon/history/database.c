@@ -8,7 +8,7 @@
 
 #define BUSY_MILLISECONDS 1000
 
-#define COLUMN_COUNT (ROW_NUMBER_COUNT + ROW_TEXT_COUNT)
+#define COLUMN_COUNT ((int)ROW_NUMBER_COUNT + (int)ROW_TEXT_COUNT)
 /* Starting a statement costs as much as a row does. Older versions of SQLite take 999 values. */
 #define ROWS_IN_A_STATEMENT 32
 
