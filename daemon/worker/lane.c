@@ -26,6 +26,7 @@ typedef struct Lane {
     void *handle;
     Slot slots[MAX_IN_FLIGHT];
     uint64_t taken;
+    uint64_t taken_before_last_batch;
     uint64_t finished;
 
     /* A thread sleeps on the oldest work for us. It gets a byte, and answers with one. */
@@ -131,13 +132,15 @@ static void submit_all(const Lane *lane, Work *const *works, size_t count)
 }
 
 /* A device with enough to do lets jobs gather, since they cost it less together. Otherwise each
- * that it finished would be replaced at once, and so none would ever have company. */
+ * that it finished would be replaced at once, and so none would ever have company. One batch is
+ * never enough, since its jobs may all end at the same moment. */
 static bool has_batch(const Lane *lane)
 {
     uint64_t waiting = lane->link->posted - lane->taken;
     uint64_t unfinished = lane->taken - lane->finished;
-    uint64_t fewest =
-        unfinished > ENOUGH_UNFINISHED ? smaller(unfinished, lane->worker->setup.batch_limit) : 1;
+    bool has_enough =
+        unfinished > ENOUGH_UNFINISHED && lane->finished < lane->taken_before_last_batch;
+    uint64_t fewest = has_enough ? smaller(unfinished, lane->worker->setup.batch_limit) : 1;
     return waiting >= fewest && !lane->worker->is_retiring;
 }
 
@@ -147,8 +150,8 @@ static bool submit_batch(Lane *lane)
         return false;
     }
     Worker *worker = lane->worker;
-    uint64_t first = lane->taken;
-    uint64_t end = smaller(lane->link->posted, first + worker->setup.batch_limit);
+    lane->taken_before_last_batch = lane->taken;
+    uint64_t end = smaller(lane->link->posted, lane->taken + worker->setup.batch_limit);
     Work *batch[MAX_IN_FLIGHT];
     size_t count = 0;
     while (lane->taken < end) {

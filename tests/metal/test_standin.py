@@ -110,7 +110,8 @@ def test_a_correct_program_runs_its_kernel(drive, home):
         "timed 1",
         "results are right",
     ]
-    assert (home / "standin-trace").read_text() == "threads=1 groups=0 bytes=1 unfinished=1\n"
+    trace = (home / "standin-trace").read_text()
+    assert trace == "threads=1 groups=0 bytes=1 products=0 unfinished=1\n"
     assert not (home / "violations").exists()
 
 
