@@ -142,9 +142,10 @@ def test_swizzles_constructors_and_comparisons(client):
     ]
 
 
-def test_inner_lists_are_a_matrixs_columns(client):
-    wide, square, points = random((2, 3)), random((4, 4), seed=1), random((20, 4), seed=2)
-    arguments = [wide.T.tolist(), square.T, points, *[zeros(20)] * 3]
+@pytest.mark.parametrize("count", [1, 20])
+def test_inner_lists_are_a_matrixs_columns(client, count):
+    wide, square, points = random((2, 3)), random((4, 4), seed=1), random((count, 4), seed=2)
+    arguments = [wide.T.tolist(), square.T, points, *[zeros(count)] * 3]
     outputs = client.run("transform", arguments, source=source("vectors"))
     extras = np.broadcast_arrays(
         np.linalg.det(square), (points @ square)[:, 1], wide[1, 2], points[:, 1] * 3

@@ -54,8 +54,14 @@ static const char *const common_flags[] = {
     "-fsanitize-undefined-trap-on-error",
 };
 
-/* What g++ moves out of a loop with barriers, it must keep on every fiber's stack. */
-static const char *const gcc_flags[] = {"-fira-loop-pressure"};
+static const char *const gcc_flags[] = {
+    /* What g++ moves out of a loop with barriers, it must keep on every fiber's stack. */
+    "-fira-loop-pressure",
+#ifdef __aarch64__
+    /* With SVE's masks, g++ 12 can turn a loop of one iteration into one of 2^32. */
+    "--param=vect-partial-vector-usage=0",
+#endif
+};
 
 static const char *const row_subscript_flags[] = {
     /* A stencil over a few buffers needs more than the usual ten tests that they do not overlap. */
