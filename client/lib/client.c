@@ -1,6 +1,7 @@
 #include "client/lib/client.h"
 
 #include "client/lib/dial.h"
+#include "client/lib/releases.h"
 #include "proto/cores.h"
 #include "proto/paths.h"
 #include "proto/socket.h"
@@ -97,6 +98,7 @@ static void handle_reply(metald_client *client, Message *message)
     if (exchange && object_is(id, MSGPACK_OBJECT_POSITIVE_INTEGER)) {
         if (object_is(failure, MSGPACK_OBJECT_MAP)) {
             decode_error(failure, &exchange->error);
+            releases_explain(failure, &exchange->error);
         }
         exchange->reply = *message;
         exchange->result = result;

@@ -20,6 +20,7 @@ static void write_error(Buffer *out, const Call *call, const Error *error)
     }
     Container map = encode_map(out);
     encode_error_entries(&map, error);
+    encode_string(map_entry(&map, "version"), RELEASE_VERSION);
     if (call && call->job) {
         encode_uint(map_entry(&map, "job"), call->job);
     }
