@@ -7,6 +7,7 @@ include tests/metal/standin/standin.mk
 include tests/soak/soak.mk
 include tests/fuzz/fuzz.mk
 include tests/faults/faults.mk
+include tests/releases/releases.mk
 
 TEST_PROGRAMS := $(patsubst tests/clients/%.c,$(BUILD)/tests/%,$(wildcard tests/clients/*.c)) \
 	$(MACOS_STANDINS) $(SERVICE_STANDINS) $(wildcard $(METAL_STANDIN)) $(SOAK_CLIENT) $(FAULT_SHIM)
