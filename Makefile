@@ -3,6 +3,7 @@
 # make test       installs what is missing, builds, and runs the tests; TESTS= narrows them
 # make bench      the benchmarks, each beside its baseline
 # make wheel      the Python package, with the daemon and metalctl in it
+# make install    into PREFIX=/usr/local, under DESTDIR=; also make uninstall and make dist
 # make sanitize   the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 # make lint       the formatters' and linters' checks; make format applies the former
 #
@@ -119,6 +120,7 @@ $(BUILD)/examples/%: $(BUILD)/objects/client/examples/%.o $(BUILD)/lib/$(SHARED_
 	@$(LINK) $< $(USE_LIBRARY) -o $@
 
 include client/python/python.mk
+include config/install.mk
 include tests/tests.mk
 
 # Packages are installed first, and a second make then finds them.

@@ -97,10 +97,18 @@ typedef struct metald_shape {
     size_t extents[METALD_MAX_RANK];
 } metald_shape;
 
-/* For C: METALD_SHAPE(rows, columns). C++ writes metald_shape{2, {rows, columns}}. */
+/* Such as METALD_SHAPE(rows, columns), in C or from C++14 on. */
+#ifdef __cplusplus
+#define METALD_SHAPE(...)                                                                          \
+    ([](auto... extents_) {                                                                        \
+        return metald_shape{sizeof...(extents_), {static_cast<size_t>(extents_)...}};              \
+    }(__VA_ARGS__))
+#define METALD_SCALAR (metald_shape{0, {0}})
+#else
 #define METALD_SHAPE(...)                                                                          \
     ((metald_shape){sizeof((size_t[]){__VA_ARGS__}) / sizeof(size_t), {__VA_ARGS__}})
 #define METALD_SCALAR ((metald_shape){0, {0}})
+#endif
 
 /* ---- Connections ---- */
 

@@ -20,6 +20,12 @@
 /* A daemon that was stopping may take the first connection with it. */
 #define START_ATTEMPTS 3
 
+/* `make install` compiles this file again with the daemon's place, for a library that is linked
+ * into a program, or whose folder is not next to the daemon's. */
+#ifndef INSTALLED_DAEMON
+#define INSTALLED_DAEMON ""
+#endif
+
 static bool is_program_beside(const Path *file, const char *relative, Path *program)
 {
     Path folder = *file;
@@ -44,7 +50,8 @@ void dial_find_daemon(Path *program)
             return;
         }
     }
-    path_format(program, "%s", named ? named : "metald");
+    const char *fallback = access(INSTALLED_DAEMON, X_OK) == 0 ? INSTALLED_DAEMON : "metald";
+    path_format(program, "%s", named ? named : fallback);
 }
 
 /* The daemon serves every program, so one client's choices must not become its own. */

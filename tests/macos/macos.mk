@@ -8,26 +8,35 @@ endif
 CROSS_MAKE = $(MAKE) --no-print-directory -j$(CORES) CFLAGS="-O1 -Werror"
 CROSS = $(abspath $(BUILD))/cross
 APPLE_PROCESSORS = aarch64 x86_64
+STAGE = $(CROSS)/macos/stage
+make_for_macos = PKG_CONFIG_PATH= PKG_CONFIG_LIBDIR=$(CROSS)/macos/pkgconfig $(CROSS_MAKE) \
+	SYSTEM=Darwin BUILD=$(CROSS)/macos/$(1) CC=$(CROSS)/macos/bin/$(1)-cc AR=$(CROSS)/macos/bin/ar
 
-.PHONY: check-macos-build check-macos-programs check-macos-kernels check-arm64
+.PHONY: check-macos-build check-macos-programs check-macos-install check-macos-kernels check-arm64
 
 # Without CFLAGS: the daemon's compiler inherits the preload, and cannot bear a sanitizer.
 $(BUILD)/tests/macos/small_buffers.so: tests/macos/small_buffers.c
 	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) $(WARNINGS) -O1 -fPIC -shared $< $(DL) -o $@
 
-check-macos-build: check-macos-programs check-macos-kernels
+check-macos-build: check-macos-programs check-macos-install check-macos-kernels
 
 check-macos-programs:
 	@config/install-dependencies
 	@tests/macos/prepare-macos $(CROSS)/macos $(DAEMON_PACKAGES) jansson
 	@set -e; for processor in $(APPLE_PROCESSORS); do \
 		echo "Building for macOS 13 on $$processor"; \
-		PKG_CONFIG_PATH= PKG_CONFIG_LIBDIR=$(CROSS)/macos/pkgconfig $(CROSS_MAKE) \
-			SYSTEM=Darwin BUILD=$(CROSS)/macos/$$processor \
-			CC=$(CROSS)/macos/bin/$$processor-cc AR=$(CROSS)/macos/bin/ar \
-			test-programs $(CROSS)/macos/$$processor/tests/bench; \
+		$(call make_for_macos,$$processor) test-programs $(CROSS)/macos/$$processor/tests/bench; \
 	done
+
+# A program that is linked with the installed library must name it by its installed place.
+check-macos-install: check-macos-programs programs
+	@rm -rf $(STAGE)
+	@$(call make_for_macos,aarch64) install DESTDIR=$(STAGE) PREFIX="/opt/my tools" \
+		NATIVE_METALCTL=$(BUILD)/bin/metalctl
+	@$(CROSS)/macos/bin/aarch64-cc client/examples/square.c -I"$(STAGE)/opt/my tools/include" \
+		-L"$(STAGE)/opt/my tools/lib" -lmetald -o $(STAGE)/square
+	@grep -qF "/opt/my tools/lib/libmetald.0.dylib" $(STAGE)/square
 
 check-macos-kernels: check-macos-programs all
 	@config/install-dependencies --tests

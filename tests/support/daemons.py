@@ -79,6 +79,15 @@ class Daemon:
         with self.connect() as connection:
             return connection.call("status")
 
+    def program(self):
+        """The file that the running daemon was started from."""
+        pid = str(self.status()["pid"])
+        if Path("/proc").exists():
+            return Path("/proc", pid, "exe").resolve()
+        return Path(
+            os.fsdecode(subprocess.check_output(["ps", "-o", "comm=", pid])).strip()
+        ).resolve()
+
     def device_status(self, name):
         return next(found for found in self.status()["devices"] if found["name"] == name)
 
