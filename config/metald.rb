@@ -7,11 +7,13 @@ class Metald < Formula
   depends_on "pkgconf" => :build
   depends_on "inih"
   depends_on "jansson"
+  depends_on "libpng"
   depends_on "libuv"
   depends_on "msgpack"
   depends_on "xxhash"
 
   uses_from_macos "sqlite"
+  uses_from_macos "zlib"
 
   def install
     system "make", "install", "PREFIX=#{prefix}"

@@ -5,7 +5,7 @@ require "fileutils"
 require "json"
 require "pathname"
 
-DECLARED = { needs: [], service: {} }
+DECLARED = { service: {} }
 
 Destination = Struct.new(:folder) do
   def install(file)
@@ -38,7 +38,7 @@ class Formula
   class << self
     %i[desc url sha256].each { |name| define_method(name) { |value| DECLARED[name] = value } }
 
-    def depends_on(name); DECLARED[:needs] << (name.is_a?(Hash) ? name.keys.first : name); end
+    def depends_on(_name); end
     def uses_from_macos(_name); end
     def service(&block); Service.new.instance_eval(&block); end
     def test(&block); define_method(:run_test, &block); end

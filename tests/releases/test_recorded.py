@@ -4,11 +4,12 @@ import json
 import sys
 
 import pytest
+from support.daemons import BUILD
+from support.tools import exported_symbols
+
 from releases import interface
 from releases.record import RECORDED, names, running
 from releases.transcript import differences, replay
-from support.daemons import BUILD
-from support.tools import exported_symbols
 
 LIBRARY = BUILD / "lib" / ("libmetald.dylib" if sys.platform == "darwin" else "libmetald.so")
 FIRST = RECORDED / "0.1.0"
