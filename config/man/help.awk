@@ -11,7 +11,7 @@ BEGIN { is_verbatim = 0 }
 /^Usage: / { print "\\fB" substr($0, 8) "\\fR"; next }
 /^$/ { show_verbatim(0); starts_paragraph = 1; next }
 /^Options:$/ { part = "options"; next }
-/^Examples:$/ { part = "examples"; next }
+/^Examples:$/ { part = "examples"; print ".PP\nExamples:"; next }
 
 # An option's value is in capitals or brackets, and its description is not.
 part == "options" {
