@@ -48,6 +48,7 @@ def kernels(ask):
     ask(
         "run", kernel="rows", args={"out": zeros(4), "shared": 2}, groups=[2], group_size=2, **BUILD
     )
+    ask("run", kernel="weigh", args=[zeros(1)], threads=1, raw_structs=True, **BUILD)
     ask("run", kernel="flip", args=[np.float32([[[1, 2, 3, 4], [5, 6, 7, 8]]])], **BUILD)
     ask("run", kernel="next", source=NEXT, args=[np.int32([1, 2]).tobytes()], repeat=3, check=True)
     ask("kernels", kernel="weigh", **BUILD)
@@ -96,11 +97,14 @@ def own_arrays(ask):
     ask("run", kernel="next", source=NEXT, args=[{"kind": "array", "id": resident, "raw": True}])
     ask("array_unmap", id=ask("array_map", id=resident, writable=False)("id"))
     ask("array_read", id=resident, offset=0, size=8)
-    ask("array_free", id=resident)
     shared = ask("array_new", kind="shared", dtype="int32", shape=[2])("id")
     layout = {"dtype": "int32", "shape": [2]}
     ask("run", kernel="next", source=NEXT, args=[{"kind": "zeros", "into": shared} | layout])
     ask("run", kernel="next", source=NEXT, args=[{"kind": "data", "id": shared} | layout])
+    ask("array_read", id=resident, offset=4, into=shared)
+    ask("array_write", id=resident, out_of=shared)
+    ask("get", id=resident)
+    ask("array_free", id=resident)
 
 
 def jobs(ask):
