@@ -132,6 +132,8 @@ def the_daemon(ask):
         return types_of(status | {"devices": devices})
 
     ask("status", pin=pin_status)
+    ask("activity", limit=1, pin=pin_status)
+    ask("progress", connection=ask("progress", pin=types_of)("connection"), pin=types_of)
     ask("version", pin=lambda result: types_of(result) | {"methods": {"$some": result["methods"]}})
 
 
