@@ -2,6 +2,7 @@
 
 import faulthandler
 import os
+import re
 import sys
 from contextlib import ExitStack
 
@@ -11,8 +12,11 @@ from support.daemons import Daemon
 DEVICES = ["cpu", "cuda", "metal"]
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
+        # In parallel, a file's tests share their compiled kernels, and the huge ones take turns.
+        item.add_marker(pytest.mark.xdist_group(re.sub("huge.*", "huge", item.path.stem)))
         device = getattr(item, "callspec", None) and item.callspec.params.get("device")
         if device == "metal" or item.path.parent.name in ("macos", "metal", "service"):
             item.add_marker("mac")

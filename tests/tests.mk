@@ -18,6 +18,7 @@ endif
 BENCH := $(call objects,tests/bench) $(addprefix $(BUILD)/objects/daemon/,\
 	backends/cuda/driver.o backends/cuda/nvrtc.o support/symbols.o) $(BUILD)/bench-kernels.o
 SANITIZED ?= test
+METAL_TESTS ?= tests
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 # Where the front's threads and the worker's meet.
@@ -40,7 +41,8 @@ test:
 	@config/install-dependencies --tests
 	@$(MAKE) --no-print-directory -j$(CORES) test-programs
 	@python=$$(tests/find-python $(BUILD)/venv) && \
-		METALD_BUILD="$(abspath $(BUILD))" "$$python" -m pytest -c tests/pytest.ini $(TESTS)
+		METALD_BUILD="$(abspath $(BUILD))" "$$python" -m pytest -c tests/pytest.ini $(PYTEST_FLAGS) \
+		$(TESTS)
 
 # All that Linux on x86-64 can check of the Mac.
 check-macos:
@@ -54,7 +56,7 @@ check-metal:
 	@tests/macos/install-packages gobjc systemd
 	@$(MAKE) --no-print-directory -j$(CORES) $(METAL_STANDIN)
 	@METALD_METAL_RUNTIME="$(abspath $(firstword $(METAL_STANDIN)))" METALD_REQUIRE="metal systemd" \
-		$(MAKE) --no-print-directory test TESTS="tests -m mac"
+		$(MAKE) --no-print-directory test TESTS="$(METAL_TESTS) -m mac"
 
 sanitize:
 	@$(MAKE) --no-print-directory $(SANITIZED) BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZERS)"

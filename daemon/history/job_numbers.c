@@ -9,7 +9,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define FORMAT_LINE "metald job counter 1"
+#define FORMAT_NAME "metald job counter "
+#define FORMAT_VERSION 1
 #define BLOCK 10000
 
 static Path behind_path(const char *path)
@@ -23,9 +24,12 @@ static Path behind_path(const char *path)
  * then knows that the number in it is too low. */
 static void write_file(const JobNumbers *numbers, uint64_t highest)
 {
+    if (numbers->is_of_later_version) {
+        return;
+    }
     Buffer text = {0};
     Error error = {0};
-    buffer_printf(&text, FORMAT_LINE "\n%" PRIu64 "\n", highest);
+    buffer_printf(&text, FORMAT_NAME "%d\n%" PRIu64 "\n", FORMAT_VERSION, highest);
     if (files_write(numbers->path, text_of_buffer(&text), true, &error) ||
         files_overwrite(numbers->path, text_of_buffer(&text))) {
         unlink(behind_path(numbers->path).text);
@@ -37,15 +41,28 @@ static void write_file(const JobNumbers *numbers, uint64_t highest)
     buffer_free(&text);
 }
 
-static uint64_t read_file(const char *path)
+/* 0 for a line that is not a counter's first. */
+static uint64_t version_in(Text line)
+{
+    size_t length = strlen(FORMAT_NAME);
+    uint64_t version = 0;
+    bool is_named = line.size > length && text_is((Text){line.data, length}, FORMAT_NAME);
+    return is_named && text_to_uint(text_from(line, length), &version) ? version : 0;
+}
+
+static uint64_t read_file(const char *path, bool *is_of_later_version)
 {
     Buffer file = {0};
     uint64_t highest = 0;
     if (buffer_read_file(&file, path, KIB)) {
         Text rest = text_of_buffer(&file);
         Text line;
-        if (!text_next_line(&rest, &line) || !text_is(line, FORMAT_LINE) ||
-            !text_to_uint(text_trim(rest), &highest) || highest > INT64_MAX / 2) {
+        uint64_t version = text_next_line(&rest, &line) ? version_in(line) : 0;
+        *is_of_later_version = version > FORMAT_VERSION;
+        if (*is_of_later_version) {
+            log_line("%s is of a later version, so job numbers go on from the clock", path);
+        } else if (version == 0 || !text_to_uint(text_trim(rest), &highest) ||
+                   highest > INT64_MAX / 2) {
             log_line("%s is damaged, so job numbers go on from the history", path);
             highest = 0;
         }
@@ -68,12 +85,17 @@ static void write_reservation(void *context)
 
 void job_numbers_open(JobNumbers *numbers, uv_loop_t *loop, const char *path, uint64_t last_known)
 {
-    uint64_t last = larger(read_file(path), last_known);
+    bool is_later = false;
+    uint64_t last = larger(read_file(path, &is_later), last_known);
     /* No daemon gives out a number in each microsecond. */
-    if (access(behind_path(path).text, F_OK) == 0) {
+    if (is_later || access(behind_path(path).text, F_OK) == 0) {
         last = larger(last, clock_ns(CLOCK_REALTIME) / 1000);
     }
-    *numbers = (JobNumbers){.loop = loop, .path = path, .last = last, .wanted = last + BLOCK};
+    *numbers = (JobNumbers){.loop = loop,
+                            .path = path,
+                            .is_of_later_version = is_later,
+                            .last = last,
+                            .wanted = last + BLOCK};
     uv_mutex_init(&numbers->file_lock);
     write_reservation(numbers);
 }

@@ -12,6 +12,7 @@
 typedef struct JobNumbers {
     uv_loop_t *loop;
     const char *path;
+    bool is_of_later_version; /* the file, which is then left alone */
     uint64_t last;
     _Atomic uint64_t wanted;  /* the end of the newest block */
     _Atomic uint64_t written; /* of the one on disk */

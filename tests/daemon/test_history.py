@@ -131,3 +131,12 @@ def test_past_200_000_waiting_rows_the_oldest_are_dropped_and_counted(new_daemon
         database.rollback()
         query = "SELECT count(*), min(job), max(job) FROM jobs"
         wait_until(lambda: database.execute(query).fetchone() == (200_000, 1001, 201_000))
+
+
+def test_a_counter_of_a_later_version_is_left_untouched(new_daemon):
+    daemon = new_daemon()
+    counter = daemon.home / "job-counter"
+    counter.write_text("metald job counter 2\n5000 and more\n")
+    assert daemon.start().json("run", "add", 1, 2)["job"] > 5000
+    daemon.metalctl("stop")
+    assert counter.read_text() == "metald job counter 2\n5000 and more\n"
