@@ -19,9 +19,10 @@ WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pro
 	-Wformat=2 -Wno-format-nonliteral -Wno-missing-field-initializers
 LANGUAGE = -std=c11 -D_GNU_SOURCE -D_DARWIN_C_SOURCE -I. -Iclient/include
 
-# macOS has SQLite, and Homebrew hides its own from pkg-config.
+# macOS has SQLite, and Homebrew hides its own from pkg-config. Its iconv is not in the C library.
 ifeq ($(SYSTEM),Darwin)
 SQLITE = -lsqlite3
+ICONV = -liconv
 else
 SQLITE_PACKAGE = sqlite3
 endif
@@ -29,8 +30,9 @@ endif
 # msgpack-c changed its name in version 6. Other people's headers are not held to our warnings.
 MSGPACK := $(shell pkg-config --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
 DAEMON_PACKAGES = $(MSGPACK) libuv $(SQLITE_PACKAGE) libxxhash inih
+CLI_PACKAGES = jansson libpng zlib
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,\
-	$(shell pkg-config --cflags $(DAEMON_PACKAGES) jansson 2>/dev/null))
+	$(shell pkg-config --cflags $(DAEMON_PACKAGES) $(CLI_PACKAGES) 2>/dev/null))
 libraries = $(shell pkg-config --libs $(1)) -pthread -lm $(DL)
 
 ifeq ($(SYSTEM),Darwin)
@@ -98,7 +100,7 @@ $(BUILD)/bin/metald: $(DAEMON) $(PROTO) $(BUILD)/embedded.o
 $(BUILD)/bin/metalctl: $(CLI) $(LIBRARY) $(PROTO)
 	@mkdir -p $(@D)
 	@echo "  link    $@"
-	@$(LINK) $^ $(call libraries,$(MSGPACK) jansson) -o $@
+	@$(LINK) $^ $(call libraries,$(MSGPACK) $(CLI_PACKAGES)) $(ICONV) -o $@
 
 $(BUILD)/lib/$(SHARED_LINK): $(LIBRARY) $(PROTO)
 	@mkdir -p $(@D)

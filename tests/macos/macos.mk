@@ -23,7 +23,7 @@ check-macos-build: check-macos-programs check-macos-install check-macos-kernels
 
 check-macos-programs:
 	@config/install-dependencies
-	@tests/macos/prepare-macos $(CROSS)/macos $(DAEMON_PACKAGES) jansson
+	@tests/macos/prepare-macos $(CROSS)/macos $(DAEMON_PACKAGES) $(CLI_PACKAGES)
 	@set -e; for processor in $(APPLE_PROCESSORS); do \
 		echo "Building for macOS 13 on $$processor"; \
 		$(call make_for_macos,$$processor) test-programs $(CROSS)/macos/$$processor/tests/bench; \
