@@ -3,14 +3,14 @@
 #include "daemon/support/threads.h"
 #include "proto/scanner.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <ini.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* With fewer, polling takes cores from the client and the kernel. */
-
 #define YEAR_SECONDS (365 * 24 * 3600)
+#define LONGEST_KEY 32
 
 typedef enum KeyKind {
     KEY_TEXT,
@@ -101,6 +101,48 @@ static bool parse_switch(const Key *key, const char *value, bool *is_on, Error *
            FAIL(error, ERROR_BAD_ARGUMENT, "'%s' is on or off, not '%s'", key->name, value);
 }
 
+/* The fewest letters to add, drop, change or swap, whatever their case. `key` is one of ours. */
+static size_t count_edits(Text typed, Text key)
+{
+    size_t rows[3][LONGEST_KEY + 1] = {0};
+    for (size_t taken = 0; taken <= typed.size; taken++) {
+        size_t *row = rows[taken % 3];
+        const size_t *above = rows[(taken + 2) % 3];
+        const size_t *two_above = rows[(taken + 1) % 3];
+        for (size_t made = 0; made <= key.size; made++) {
+            if (taken == 0 || made == 0) {
+                row[made] = taken + made;
+                continue;
+            }
+            char letter = (char)tolower((unsigned char)typed.data[taken - 1]);
+            row[made] = smaller(smaller(above[made], row[made - 1]) + 1,
+                                above[made - 1] + (letter != key.data[made - 1]));
+            if (taken > 1 && made > 1 && letter == key.data[made - 2] &&
+                tolower((unsigned char)typed.data[taken - 2]) == key.data[made - 1]) {
+                row[made] = smaller(row[made], two_above[made - 2] + 1);
+            }
+        }
+    }
+    return rows[typed.size % 3][key.size];
+}
+
+/* One that holds the name, as cpu_threads holds threads, is as near as one wrong letter. */
+static const char *nearest_key(const char *name)
+{
+    const char *nearest = NULL;
+    size_t fewest = SIZE_MAX;
+    for (const Key *key = keys; key < keys + COUNT_OF(keys); key++) {
+        size_t edits =
+            count_edits(text_of(name), (Text){key->name, strnlen(key->name, LONGEST_KEY)});
+        edits = strlen(name) > 3 && strcasestr(key->name, name) ? smaller(edits, 1) : edits;
+        if (edits < fewest) {
+            nearest = key->name;
+            fewest = edits;
+        }
+    }
+    return nearest;
+}
+
 static bool set_key(Config *config, const char *name, const char *value, Error *error)
 {
     for (const Key *key = keys; key < keys + COUNT_OF(keys); key++) {
@@ -118,11 +160,25 @@ static bool set_key(Config *config, const char *name, const char *value, Error *
         return is_time ? parse_seconds(key, value, field, error)
                        : parse_amount(key, value, field, error);
     }
-    error_set(error, ERROR_BAD_ARGUMENT, "unknown key '%s'; the keys are", name);
-    for (size_t index = 0; index < COUNT_OF(keys); index++) {
-        buffer_printf(&error->message, "%s %s", index > 0 ? "," : "", keys[index].name);
+    return FAIL(error, ERROR_BAD_ARGUMENT, "unknown key '%s'; did you mean '%s'?", name,
+                nearest_key(name));
+}
+
+/* Drops a comment after the value, and quotes around it. inih has dropped one that starts with ;.
+ */
+static bool find_value(const char *given, Path *value, Error *error)
+{
+    Text text = text_of(given);
+    bool is_quoted = given[0] == '"' || given[0] == '\'';
+    const char *end = is_quoted ? strchr(given + 1, given[0]) : given;
+    while (end && *end && !(*end == '#' && (end == given || isspace((unsigned char)end[-1])))) {
+        end++;
     }
-    return false;
+    text = text_trim((Text){given, end ? (size_t)(end - given) : 0});
+    if (is_quoted && (text.size < 2 || text.data[text.size - 1] != given[0])) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "the quotes do not enclose the value %s", given);
+    }
+    return path_format(value, "%.*s", (int)text.size - 2 * is_quoted, text.data + is_quoted);
 }
 
 static int on_entry(void *context, const char *section, const char *name, const char *value)
@@ -132,7 +188,9 @@ static int on_entry(void *context, const char *section, const char *name, const 
         return FAIL(reading->error, ERROR_BAD_ARGUMENT,
                     "'%s' is under [%s], but the file has no sections", name, section);
     }
-    return set_key(reading->config, name, value, reading->error);
+    Path bare;
+    return find_value(value, &bare, reading->error) &&
+           set_key(reading->config, name, bare.text, reading->error);
 }
 
 /* Lines are trimmed, or inih would join an indented one to the value before it. */
