@@ -41,6 +41,9 @@ bool dtype_from_class(DtypeClass class, size_t size, Dtype *dtype);
 
 #define MAX_RANK 16
 
+/* In the `columns` of the protocol's data. */
+#define MAX_NAMED_COLUMNS 4096
+
 typedef struct Shape {
     size_t rank;
     uint64_t extents[MAX_RANK];

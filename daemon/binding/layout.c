@@ -1,5 +1,8 @@
 #include "daemon/binding/layout.h"
 
+#include "daemon/binding/columns.h"
+#include "daemon/binding/picture.h"
+
 #include <inttypes.h>
 #include <pthread.h>
 
@@ -134,7 +137,10 @@ static bool check_form(const Value *value, const Layout *layout, Error *error)
         return refuse(value, type, "its layout is not known, so it must come as raw bytes", error);
     }
     if (value->has_dtype && layout->form == FORM_STRUCTS) {
-        return refuse(value, type, "structs come as maps, or as raw bytes", error);
+        return refuse(value, type,
+                      "structs come as maps, as rows whose columns have the names of the members, "
+                      "or as raw bytes",
+                      error);
     }
     if (value->kind == VALUE_ARRAY && !type_is_dense(type)) {
         return refuse(value, type,
@@ -177,6 +183,22 @@ static bool measure_stored(const Value *value, Layout *layout, Error *error)
            refuse(value, layout->type, "together they have too many axes", error);
 }
 
+/* Grey can become a colour, and a colour can get an alpha. */
+static bool lacks_channels(const Value *value, const Type *type)
+{
+    return value->origin == ORIGIN_PICTURE && type->kind == TYPE_VECTOR &&
+           (type->count == 4 ? picture_channels(value) < 4
+                             : type->count == 3 && picture_channels(value) == 1);
+}
+
+static bool measure_recoloured(const Value *value, Layout *layout, Error *error)
+{
+    Value numbers = picture_with_channels(value, layout->type->count);
+    layout->shape = numbers.shape;
+    layout->recolouring = RECOLOUR_CHANNELS;
+    return measure_axes(&numbers, layout, error);
+}
+
 static bool measure_elements(const Value *value, Layout *layout, Error *error)
 {
     if (value->kind == VALUE_ROUND) {
@@ -185,6 +207,16 @@ static bool measure_elements(const Value *value, Layout *layout, Error *error)
     }
     if (value->element && layout->type != type_of_dtype(DTYPE_RAW)) {
         return measure_stored(value, layout, error);
+    }
+    if (value->columns && (value->as_raw || layout->form == FORM_STRUCTS)) {
+        return columns_measure(value, layout, error);
+    }
+    if (value->columns && layout->type->kind == TYPE_VECTOR &&
+        !columns_check_lanes(value, layout->type, error)) {
+        return false;
+    }
+    if (lacks_channels(value, layout->type)) {
+        return measure_recoloured(value, layout, error);
     }
     if (value->as_raw) {
         return measure_raw(value, layout, error);

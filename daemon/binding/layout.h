@@ -10,12 +10,20 @@ typedef enum Form {
     FORM_RAW
 } Form;
 
+/* What a picture needs in order to have the layout's channels; see picture.h. */
+typedef enum Recolouring {
+    RECOLOUR_NOTHING,
+    RECOLOUR_CHANNELS,
+    RECOLOUR_AND_NORMALISE /* to float32 from 0 to 1 */
+} Recolouring;
+
 typedef struct Layout {
     Form form;
     const Type *type; /* of one element */
     Shape elements;   /* a vector or a struct is one */
     Shape shape;      /* as the client sees it, with the axes inside an element */
     uint64_t size;    /* in the kernel's memory */
+    Recolouring recolouring;
 } Layout;
 
 bool layout_measure(const Value *value, const Type *type, Layout *layout, Error *error);

@@ -1,5 +1,8 @@
 #include "daemon/binding/pack.h"
 
+#include "daemon/binding/columns.h"
+#include "daemon/binding/picture.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -259,6 +262,12 @@ bool pack_value(const Value *value, const Layout *layout, char *target, PackNote
     bool is_dense = type_is_dense(layout->type);
     if (!is_dense) {
         memset(target, 0, layout->size);
+    }
+    if (layout->recolouring) {
+        return picture_pack(value, layout, target, error);
+    }
+    if (value->columns && layout->form == FORM_STRUCTS) {
+        return columns_pack(value, layout, target, notes, error);
     }
     if (value->kind == VALUE_DATA) {
         TypedArray array = {value->dtype, value->shape, {value->data, 0}};

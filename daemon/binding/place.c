@@ -101,8 +101,8 @@ static bool is_plain(const Layout *layout)
 
 static bool needs_no_packing(const Value *value, const Layout *layout)
 {
-    return layout->form == FORM_RAW ||
-           (is_plain(layout) && value->dtype == type_leaf(layout->type)->dtype);
+    return layout->form == FORM_RAW || (is_plain(layout) && !layout->recolouring &&
+                                        value->dtype == type_leaf(layout->type)->dtype);
 }
 
 static bool place_as_given(Plan *plan, const Value *value, const Layout *layout,

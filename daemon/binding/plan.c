@@ -60,10 +60,10 @@ static bool pack_transfer(Plan *plan, const Transfer *transfer, Error *error)
         error_prefix(error, "'%s'", transfer->name);
         return false;
     }
-    if (plan->is_packed) {
+    if (plan->is_packed || transfer->value->origin == ORIGIN_TEXT) {
         return true;
     }
-    if (notes.rounded && transfer->value->has_dtype) {
+    if (notes.rounded && transfer->value->has_dtype && !transfer->value->columns) {
         plan_warn(plan, "'%s' was rounded from %s to %s", transfer->name,
                   dtype_name(transfer->value->dtype),
                   dtype_name(type_leaf(transfer->layout.type)->dtype));
@@ -141,6 +141,18 @@ void plan_write_warnings(const Plan *plan, Container *result)
     }
 }
 
+void plan_write_structs(const Plan *plan, Container *result)
+{
+    Container structs = {0};
+    for (size_t index = 0; index < plan->transfer_count; index++) {
+        const Transfer *transfer = &plan->transfers[index];
+        if (transfer->is_output && transfer->layout.form == FORM_STRUCTS) {
+            structs = structs.out ? structs : encode_map(map_entry(result, "structs"));
+            unpack_type(type_leaf(transfer->layout.type), map_entry(&structs, transfer->name));
+        }
+    }
+}
+
 void plan_write_outputs(const Plan *plan, Container *result)
 {
     plan_write_warnings(plan, result);
@@ -155,6 +167,7 @@ void plan_write_outputs(const Plan *plan, Container *result)
         encode_text(result->out, plan->named_outputs[index].parameter);
         encode_text(result->out, plan->named_outputs[index].name);
     }
+    plan_write_structs(plan, result);
     Container outputs = encode_map(map_entry(result, "outputs"));
     for (size_t index = 0; index < plan->transfer_count; index++) {
         const Transfer *transfer = &plan->transfers[index];

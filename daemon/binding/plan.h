@@ -91,7 +91,10 @@ bool plan_pack(Plan *plan, Error *error);
 /* Gives the job's owner the outputs that were kept. */
 void plan_hand_over(Plan *plan);
 
-/* Adds the entries "warnings", "created", "stored" and "outputs" to a result. */
+/* Adds the entry "structs", if any output is made of them. */
+void plan_write_structs(const Plan *plan, Container *result);
+
+/* Adds that, and the entries "warnings", "created", "stored" and "outputs", to a result. */
 void plan_write_outputs(const Plan *plan, Container *result);
 void plan_write_warnings(const Plan *plan, Container *result);
 void plan_write_output(const Transfer *transfer, Buffer *out);

@@ -1,5 +1,7 @@
 #include "daemon/binding/texture.h"
 
+#include "daemon/binding/picture.h"
+
 #include <inttypes.h>
 
 /* Metal's, kept on every device. */
@@ -75,6 +77,17 @@ static bool set_extents(TextureLayout *texture, TextureKind kind, Error *error)
     return true;
 }
 
+static Recolouring recolouring_of(const Value *value, TextureKind kind, Dtype own)
+{
+    if (value->origin != ORIGIN_PICTURE || kind != TEXTURE_2D) {
+        return RECOLOUR_NOTHING;
+    }
+    if (value->dtype == DTYPE_UINT16 && dtype_class(own) == CLASS_FLOAT) {
+        return RECOLOUR_AND_NORMALISE;
+    }
+    return picture_channels(value) <= 2 ? RECOLOUR_CHANNELS : RECOLOUR_NOTHING;
+}
+
 bool texture_measure(const Value *value, const Signature *signature, const Parameter *parameter,
                      Layout *layout, TextureLayout *texture, Error *error)
 {
@@ -83,8 +96,10 @@ bool texture_measure(const Value *value, const Signature *signature, const Param
     }
     size_t rank = kinds[parameter->texture].rank;
     Dtype own = parameter_type(signature, parameter)->dtype;
-    Dtype stored = stored_dtype(value, own);
-    Value numbers = *value;
+    Recolouring recolouring = recolouring_of(value, parameter->texture, own);
+    Dtype stored = recolouring == RECOLOUR_AND_NORMALISE ? DTYPE_FLOAT32 : stored_dtype(value, own);
+    Value numbers =
+        recolouring ? picture_with_channels(value, picture_channels(value) % 2 ? 3 : 4) : *value;
     /* Zeros without a type count the parameter's elements, which are whole colours. */
     if (value->kind == VALUE_ZEROS && !value->has_dtype && value->shape.rank == rank) {
         numbers.shape.extents[numbers.shape.rank++] = MOST_CHANNELS;
@@ -94,8 +109,10 @@ bool texture_measure(const Value *value, const Signature *signature, const Param
     texture->format.channels =
         (unsigned char)(numbers.shape.rank > rank ? numbers.shape.extents[rank] : 1);
     texture->format.storage = (unsigned char)storage_of(stored, own);
-    return set_extents(texture, parameter->texture, error) &&
-           layout_measure(&numbers, type_of_dtype(stored), layout, error);
+    bool fits = set_extents(texture, parameter->texture, error) &&
+                layout_measure(&numbers, type_of_dtype(stored), layout, error);
+    layout->recolouring = recolouring;
+    return fits;
 }
 
 bool texture_fit_grid(const Parameter *parameter, Shape *shape)

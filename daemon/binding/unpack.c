@@ -62,3 +62,21 @@ void unpack_value(const Layout *layout, const char *source, Buffer *out)
         }
     }
 }
+
+void unpack_type(const Type *type, Buffer *out)
+{
+    const Type *child = type_first_child(type);
+    if (type->kind == TYPE_STRUCT) {
+        encode_map_of(out, type->count);
+        for (; child < type_next_sibling(type); child = type_next_sibling(child)) {
+            encode_string(out, child->member);
+            unpack_type(child, out);
+        }
+    } else if (type_is_sequence(type)) {
+        encode_list_of(out, 2);
+        encode_uint(out, type->count);
+        unpack_type(child, out);
+    } else {
+        encode_string(out, type->kind == TYPE_SCALAR ? dtype_name(type->dtype) : NULL);
+    }
+}

@@ -2,6 +2,8 @@
 
 #include "daemon/backends/signature.h"
 #include "daemon/backends/work.h"
+#include "daemon/binding/columns.h"
+#include "daemon/binding/picture.h"
 #include "daemon/jobs/damage.h"
 #include "daemon/jobs/names.h"
 #include "daemon/support/memory.h"
@@ -139,32 +141,64 @@ static void set_data(Value *value, Dtype dtype, const char *data)
     value->data = data;
 }
 
-/* Data that is too large for a message. */
-static bool read_carried_data(Value *value, const Object *object, const Owner *owner, Error *error)
+/* In the message, or in a shared array if it is too large for that. */
+static bool find_data(Value *value, Dtype dtype, const Owner *owner, Error *error)
 {
-    static const Field fields[] = {{"kind", FIELD_TEXT},
-                                   {"id", FIELD_UINT | FIELD_REQUIRED},
-                                   {"dtype", FIELD_TEXT | FIELD_REQUIRED},
-                                   {"shape", FIELD_LIST | FIELD_REQUIRED},
-                                   {"into", FIELD_UINT},
-                                   {0}};
-    Dtype dtype;
-    if (!fields_check(object, fields, error) ||
-        !decode_dtype(object_get(object, "dtype"), &dtype, error) ||
-        !decode_shape(object_get(object, "shape"), dtype, &value->shape, error)) {
-        return false;
+    const Object *bytes = object_get(value->object, "data");
+    uint64_t size = shape_count(&value->shape) * dtype_size(dtype);
+    if (!bytes == !object_get(value->object, "id") ||
+        (bytes && object_get(value->object, "into"))) {
+        return FAIL(error, ERROR_BAD_REQUEST,
+                    "data has either its 'data', or an 'id' and perhaps 'into'");
     }
-    Array *carrier = value_find_array(object, owner, error);
+    if (bytes) {
+        set_data(value, dtype, object_text(bytes).data);
+        return object_text(bytes).size == size ||
+               FAIL(error, ERROR_BAD_ARGUMENT, "the data does not have the size of its shape");
+    }
+    Array *carrier = value_find_array(value->object, owner, error);
     if (!carrier) {
         return false;
     }
-    if (carrier->kind != ARRAY_SHARED ||
-        carrier->size != shape_count(&value->shape) * dtype_size(dtype)) {
+    if (carrier->kind != ARRAY_SHARED || carrier->size != size) {
         return FAIL(error, ERROR_BAD_ARGUMENT, "data must be in a shared array of just its size");
     }
     value->carrier = carrier;
     set_data(value, dtype, block_data(&carrier->block));
     return true;
+}
+
+static bool read_meaning(Value *value, Error *error)
+{
+    const Object *origin = object_get(value->object, "origin");
+    if (origin && !text_is_one_of(object_text(origin), "text picture")) {
+        return FAIL(error, ERROR_BAD_ARGUMENT, "the origin of data is 'text' or 'picture'");
+    }
+    if (origin) {
+        value->origin = text_is(object_text(origin), "text") ? ORIGIN_TEXT : ORIGIN_PICTURE;
+    }
+    value->columns = object_get(value->object, "columns");
+    return (!value->columns || columns_check(value, error)) &&
+           (value->origin != ORIGIN_PICTURE || picture_check(value, error));
+}
+
+static bool read_described_data(Value *value, const Object *object, const Owner *owner,
+                                Error *error)
+{
+    static const Field fields[] = {{"kind", FIELD_TEXT},
+                                   {"id", FIELD_UINT},
+                                   {"dtype", FIELD_TEXT | FIELD_REQUIRED},
+                                   {"shape", FIELD_LIST | FIELD_REQUIRED},
+                                   {"into", FIELD_UINT},
+                                   {"data", FIELD_BYTES},
+                                   {"origin", FIELD_TEXT},
+                                   {"columns", FIELD_LIST},
+                                   {0}};
+    Dtype dtype;
+    return fields_check(object, fields, error) &&
+           decode_dtype(object_get(object, "dtype"), &dtype, error) &&
+           decode_shape(object_get(object, "shape"), dtype, &value->shape, error) &&
+           find_data(value, dtype, owner, error) && read_meaning(value, error);
 }
 
 static bool read_data(Value *value, const Object *object, Error *error)
@@ -202,7 +236,7 @@ static bool read_by_kind(Value *value, Text kind, const Owner *owner, Error *err
         return read_array(value, value->object, owner, error);
     }
     if (text_is(kind, "data")) {
-        return read_carried_data(value, value->object, owner, error) &&
+        return read_described_data(value, value->object, owner, error) &&
                read_into(value, owner, error);
     }
     return FAIL(error, ERROR_BAD_ARGUMENT, "unknown kind '%.*s'; the kinds are zeros, array, data",

@@ -16,6 +16,13 @@ typedef enum ValueKind {
     VALUE_ROUND      /* the number of the round */
 } ValueKind;
 
+/* What data was before its client made a typed array of it. */
+typedef enum DataOrigin {
+    ORIGIN_ARRAY,
+    ORIGIN_TEXT, /* decimal numbers, which round without a warning */
+    ORIGIN_PICTURE
+} DataOrigin;
+
 /* A promised array that is to hold a parameter on the device, and where its memory comes from. */
 typedef struct Store {
     Array *array;
@@ -33,7 +40,9 @@ typedef struct Value {
     const Object *member; /* the same, if it came inside a map: it is for a struct's pointer */
     const Object *literal;
     const char *data;
-    Array *carrier; /* the shared array that `data` is in, if it is in one */
+    DataOrigin origin;
+    const Object *columns; /* of data, or NULL; see columns.h */
+    Array *carrier;        /* the shared array that `data` is in, if it is in one */
     Array *array;
     Array *into; /* a shared array for the output to be left in; the job keeps all three alive */
     ByteRange part;

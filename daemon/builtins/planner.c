@@ -26,8 +26,9 @@ bool planner_operand(const Planner *planner, size_t parameter, Operand *operand,
     *operand =
         (Operand){parameter, dtype == DTYPE_FLOAT64 ? DTYPE_FLOAT32 : dtype, value->shape, {0}};
     return !value->as_raw ||
-           FAIL(error, ERROR_BAD_ARGUMENT, "'%s': a built-in takes numbers, not raw bytes",
-                planner->names[parameter]);
+           FAIL(error, ERROR_BAD_ARGUMENT, "'%s': a built-in takes numbers, not %s",
+                planner->names[parameter],
+                value->columns ? "rows whose columns have types of their own" : "raw bytes");
 }
 
 static bool place(Planner *planner, Operand *operand, const Value *value, Placement placement,

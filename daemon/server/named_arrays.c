@@ -100,6 +100,7 @@ static bool plan_get(Run *run, Error *error)
 static void write_get(const Run *run, Container *result)
 {
     plan_write_output(run->plan.transfers, map_entry(result, "value"));
+    plan_write_structs(&run->plan, result);
 }
 
 bool method_get(Call *call)

@@ -1,0 +1,18 @@
+/* Data whose rows have named columns, as a table or NumPy's structured array has, and the structs
+ * that such rows become. Nothing here keeps state. */
+#pragma once
+
+#include "daemon/binding/pack.h"
+
+/* Checks that each of the value's columns lies inside a row. */
+bool columns_check(const Value *value, Error *error);
+
+/* For a struct: an element for each row, if the columns name just its numbers. */
+bool columns_measure(const Value *value, Layout *layout, Error *error);
+
+/* For a vector, which takes columns in their order: refuses such names as y, x. */
+bool columns_check_lanes(const Value *value, const Type *vector, Error *error);
+
+/* As pack_value, into zeroed memory. */
+bool columns_pack(const Value *value, const Layout *layout, char *target, PackNotes *notes,
+                  Error *error);
