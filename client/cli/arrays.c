@@ -38,14 +38,17 @@ static ShapeText shape_of(const Object *array)
 bool command_put(Session *session)
 {
     Container fields = session_begin(session);
-    encode_string(map_entry(&fields, "name"), without_at(session->operands.items[0]));
+    const char *name = without_at(session->operands.items[0]);
+    const char *type = option_value(&session->options, OPTION_TYPE);
+    session->takes_floats = !type || text_is_one_of(text_of(type), "float32 float");
+    encode_string(map_entry(&fields, "name"), name);
     session_add_device(session, &fields);
     session_add_flag(session, OPTION_ACCEPT_DAMAGE, "accept_damage", &fields);
     add_type(session, &fields);
-    const Object *result =
-        value_to_packed(session, session->operands.items[1], map_entry(&fields, "value"))
-            ? session_call(session, "put")
-            : NULL;
+    const Object *result = value_to_packed(session, session->operands.items[1], text_of(name),
+                                           map_entry(&fields, "value"))
+                               ? session_call(session, "put")
+                               : NULL;
     result_print_warnings(result);
     if (result && session->as_json) {
         json_print(result);
@@ -65,13 +68,19 @@ static const Object *fetch(Session *session, Destinations *destinations)
     Container fields = session_begin(session);
     session_add_flag(session, OPTION_ACCEPT_DAMAGE, "accept_damage", &fields);
     bool is_asked =
-        destinations_read(destinations, words, error) &&
+        destinations_read(destinations, session) &&
         (!destinations_have_arrays(words) ||
          FAIL(error, ERROR_BAD_ARGUMENT, "to copy an array, use 'metalctl put NEW @OLD'")) &&
         destinations_add_fields(words, &fields, error) &&
         array_reference_to_packed(session->operands.items[0], &fields, error);
     const Object *result = is_asked ? session_call(session, "get") : NULL;
-    return result && destinations_write(destinations, result, NULL, session) ? result : NULL;
+    if (!result) {
+        return NULL;
+    }
+    msgpack_object_kv entry = {{MSGPACK_OBJECT_STR, .via.str = {strlen("value"), "value"}}};
+    entry.val = object_get(result, "value") ? *object_get(result, "value") : entry.val;
+    Object outputs = {MSGPACK_OBJECT_MAP, .via.map = {1, &entry}};
+    return destinations_write(destinations, &outputs, session) ? result : NULL;
 }
 
 bool command_get(Session *session)
@@ -80,7 +89,7 @@ bool command_get(Session *session)
     const Object *result = fetch(session, &destinations);
     if (result && destinations.count > 0 && session->as_json) {
         fputs("{\"file\": ", stdout);
-        json_write_text(text_of(destinations.items[0].path), stdout);
+        json_write_text(text_of(destinations.items[0].file.path), stdout);
         puts("}");
     } else if (result && session->as_json) {
         json_print(result);

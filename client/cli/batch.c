@@ -1,5 +1,6 @@
 /* The command `batch`. Its file is the protocol's request as JSON, except that `file` stands for a
  * library, and that text in the place of a value is read as on the command line. */
+#include "client/cli/formats/names.h"
 #include "client/cli/json.h"
 #include "client/cli/run.h"
 #include "client/cli/values.h"
@@ -14,15 +15,16 @@ typedef struct Batch {
     Message file;
     Message options;          /* the fields that the command line gives */
     const Object *expression; /* of the step that is being translated, or NULL */
+    Text name;                /* of the value that is being translated, or empty */
 } Batch;
 
 typedef bool Translate(const Batch *batch, const Object *given, Buffer *out);
 
-static Path path_from_folder(const Batch *batch, const char *prefix, Text path)
+static Path path_from_folder(const Batch *batch, Text prefix, Text path)
 {
     Path whole;
     bool is_as_given = text_starts_with(path, "/") || strcmp(batch->folder.text, ".") == 0;
-    path_format(&whole, "%s%s%s%.*s", prefix, is_as_given ? "" : batch->folder.text,
+    path_format(&whole, "%.*s%s%s%.*s", TEXT_ARGS(prefix), is_as_given ? "" : batch->folder.text,
                 is_as_given ? "" : "/", TEXT_ARGS(path));
     return whole;
 }
@@ -35,15 +37,13 @@ static bool translate_value(const Batch *batch, const Object *given, Buffer *out
     }
     Text text = object_text(given);
     Path word;
-    if (text_starts_with(text, "raw:")) {
-        word = path_from_folder(batch, "raw:", text_from(text, strlen("raw:")));
-    } else if (text_starts_with(text, "@") || text_starts_with(text, "zeros:") ||
-               text_is(text, "-")) {
-        path_format(&word, "%.*s", TEXT_ARGS(text));
-    } else {
-        word = path_from_folder(batch, "", text);
+    path_format(&word, "%.*s", TEXT_ARGS(text));
+    size_t prefixes = (size_t)(file_name_read(word.text).path - word.text);
+    if (!text_starts_with(text, "@") && !text_starts_with(text, "zeros:") &&
+        !text_is(text_from(text, prefixes), "-")) {
+        word = path_from_folder(batch, (Text){text.data, prefixes}, text_from(text, prefixes));
     }
-    return value_to_packed(batch->session, word.text, out);
+    return value_to_packed(batch->session, word.text, batch->name, out);
 }
 
 static bool translate_argument(const Batch *batch, const Object *given, Buffer *out)
@@ -66,13 +66,15 @@ static bool translate_each(const Batch *batch, const Object *given, Translate *t
         return true;
     }
     (is_map ? encode_map_of : encode_list_of)(out, object_count(given));
+    Batch of_item = *batch;
     bool sound = true;
     for (size_t index = 0; sound && index < object_count(given); index++) {
+        of_item.name = object_text(is_map ? &given->via.map.ptr[index].key : NULL);
         if (is_map) {
             encode_object(out, &given->via.map.ptr[index].key);
         }
-        sound = translate(batch, is_map ? &given->via.map.ptr[index].val : object_at(given, index),
-                          out);
+        sound = translate(&of_item,
+                          is_map ? &given->via.map.ptr[index].val : object_at(given, index), out);
     }
     return sound;
 }
@@ -84,7 +86,8 @@ static bool translate_field(const Batch *batch, const msgpack_object_kv *entry, 
     Text key = object_text(&entry->key);
     if (text_is(key, "file")) {
         return session_add_library(
-            batch->session, path_from_folder(batch, "", object_text(&entry->val)).text, fields);
+            batch->session, path_from_folder(batch, text_of(""), object_text(&entry->val)).text,
+            fields);
     }
     Buffer *out = list_entry(fields);
     encode_text(out, key);

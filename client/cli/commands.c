@@ -16,10 +16,11 @@ const Command commands[] = {
         .usage = "[-f FILE.metal] KERNEL [[PARAMETER=]VALUE]...",
         .summary = "Run a kernel of a file, LIBRARY.KERNEL, or a built-in",
         .details =
-            "A VALUE is a .npy or JSON file, raw:FILE, - for standard input, a JSON literal,\n"
-            "zeros:SHAPE, or @ARRAY or @ARRAY[FROM:TO] for a named array. Values without a name\n"
-            "fill the buffers in index order. One output may be left out. Without a grid, there\n"
-            "is a thread for each element. Ctrl-C cancels the job.\n",
+            "A VALUE is a file (.npy, .npz[:NAME], CSV, TSV, JSON or PNG), raw:FILE, - for "
+            "standard\n"
+            "input, a JSON literal, zeros:SHAPE, or @ARRAY or @ARRAY[FROM:TO] for a named array.\n"
+            "Values without a name fill the buffers in index order. One output may be left out.\n"
+            "Without a grid, there is a thread for each element. Ctrl-C cancels the job.\n",
         .examples = "  metalctl run add '[1,2,3]' '[10,20,30]'\n"
                     "  metalctl run sum '[[1,2,3],[4,5,6]]' axis=1\n"
                     "  metalctl run -f saxpy.metal saxpy a=2.5 x=x.npy y=y.npy -o y=result.npy\n"

@@ -9,7 +9,7 @@
 /* Appends one MessagePack value. Text other than those numbers is refused. */
 bool json_to_packed(Text json, Buffer *out, Error *error);
 
-/* The same, but text and null are kept. */
+/* The same for a whole file, which may have a byte order mark. Text and null are kept. */
 bool json_document_to_packed(Text json, Buffer *out, Error *error);
 
 /* A typed array becomes nested lists, and raw bytes a list of numbers. */

@@ -1,5 +1,6 @@
 #include "client/cli/json.h"
 
+#include "client/cli/formats/encoding.h"
 #include "proto/encode.h"
 #include "proto/scanner.h"
 
@@ -133,7 +134,7 @@ static bool parse_and_pack(Text json, const Packer *packer)
                     "it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
     }
     Buffer quoted = {0};
-    quote_unusual_numbers(text_without_byte_order_mark(json), &quoted);
+    quote_unusual_numbers(json, &quoted);
     json_error_t problem = {.text = "out of memory"};
     json_t *value = quoted.failed ? NULL
                                   : json_loadb(buffer_text(&quoted), quoted.size,
@@ -158,5 +159,9 @@ bool json_to_packed(Text json, Buffer *out, Error *error)
 
 bool json_document_to_packed(Text json, Buffer *out, Error *error)
 {
-    return parse_and_pack(json, &(Packer){out, error, true});
+    Buffer converted = {0};
+    bool is_packed = encoding_to_utf8(&json, &converted, error) &&
+                     parse_and_pack(json, &(Packer){out, error, true});
+    buffer_free(&converted);
+    return is_packed;
 }

@@ -15,7 +15,7 @@ typedef struct OptionForm {
 static const OptionForm forms[OPTION_COUNT] = {
     [OPTION_FILE] = {"-f", "--file", "FILE.metal", "the source that has the kernel"},
     [OPTION_OUTPUT] = {"-o", "--output", "[NAME=]FILE",
-                       "write an output as .npy, .json, raw:FILE or @ARRAY"},
+                       "to .npy, .npz, .csv, .json, .png, raw:FILE, - or @ARRAY"},
     [OPTION_THREADS] = {"", "--threads", "X[,Y[,Z]]", "exactly this many threads"},
     [OPTION_GROUPS] = {"", "--groups", "X[,Y[,Z]]", "this many whole threadgroups"},
     [OPTION_GROUP_SIZE] = {"", "--group-size", "X[,Y[,Z]]", "the threads of a group"},

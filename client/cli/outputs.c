@@ -1,19 +1,13 @@
 #include "client/cli/outputs.h"
 
-#include "client/cli/json.h"
-#include "client/cli/npy.h"
 #include "client/cli/values.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* A larger output is fetched in parts, so that nobody holds all of it in a message. */
 #define LARGEST_IN_REPLY (256 * MIB)
-#define PART_SIZE (16 * MIB)
 
 /* What follows the @, or NULL for a file. */
 static const char *array_name_in(const char *word, Text *parameter)
@@ -61,235 +55,180 @@ bool destinations_add_fields(const Words *words, Container *fields, Error *error
     return true;
 }
 
-static bool refuse_writing(const Destination *destination, Error *error)
+static bool choose_format(Destination *destination, FileName name, Error *error)
 {
-    return FAIL(error, ERROR_BAD_ARGUMENT, "cannot write %s: %s", destination->path,
-                strerror(errno));
+    const char *extension = strrchr(name.path, '.');
+    destination->format = name.format;
+    if (!name.format && strcmp(name.path, "-") == 0) {
+        destination->format = FORMAT_NPY;
+    } else if (!name.format && extension && strcasecmp(extension, ".txt") == 0) {
+        destination->format = FORMAT_TSV;
+    }
+    if (name.hints.decimal_mark || name.hints.has_header || name.hints.has_no_header) {
+        return FAIL(error, ERROR_BAD_ARGUMENT,
+                    "the prefixes about headers and decimals are for reading, not for '%s'",
+                    name.path);
+    }
+    return destination->format ||
+           FAIL(error, ERROR_BAD_ARGUMENT,
+                "cannot tell the format of '%s': name it .npy, .npz, .csv, .tsv, .json or .png, or "
+                "write raw:FILE",
+                name.path);
 }
 
-static bool read_format(Destination *destination, Error *error)
+static bool check_standard_output(const Destination *destination, Session *session)
 {
-    const char *extension = strrchr(destination->path, '.');
-    extension = extension ? extension : "";
-    if (text_starts_with(text_of(destination->path), "raw:")) {
-        destination->path += strlen("raw:");
-        destination->format = FORMAT_RAW;
+    bool is_text = destination->format == FORMAT_JSON || destination->format == FORMAT_CSV ||
+                   destination->format == FORMAT_TSV;
+    if (!replacement_is_standard_output(&destination->file)) {
         return true;
     }
-    destination->format = strcasecmp(extension, ".json") == 0 ? FORMAT_JSON : FORMAT_NPY;
-    return destination->format == FORMAT_JSON || strcasecmp(extension, ".npy") == 0 ||
-           FAIL(error, ERROR_BAD_ARGUMENT,
-                "cannot tell the format of '%s': name it .npy or .json, or write raw:FILE",
-                destination->path);
+    if (session->as_json) {
+        return FAIL(&session->error, ERROR_BAD_ARGUMENT,
+                    "--json and an output cannot both have standard output");
+    }
+    return is_text || !isatty(STDOUT_FILENO) ||
+           FAIL(&session->error, ERROR_BAD_ARGUMENT,
+                "that format is not for a terminal; pipe it into a program, or name a file");
 }
 
-static bool is_special_file(const char *path)
+static bool share_file(const Destination *left, const Destination *right)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    return strcmp(left->file.target.text, right->file.target.text) == 0;
 }
 
-static bool check_place(Destination *destination, Error *error)
+static bool read_destination(Destinations *destinations, const char *word, Session *session)
 {
-    struct stat status;
-    bool exists = stat(destination->path, &status) == 0;
-    if (!realpath(destination->path, destination->target.text)) {
-        path_format(&destination->target, "%s", destination->path);
-    }
-    Path folder = destination->target;
-    path_to_folder(&folder);
-    errno = EISDIR;
-    bool is_writable = !(exists && S_ISDIR(status.st_mode)) &&
-                       (!exists || access(destination->path, W_OK) == 0) &&
-                       (is_special_file(destination->path) || access(folder.text, W_OK) == 0);
-    return is_writable || refuse_writing(destination, error);
-}
-
-bool destinations_read(Destinations *destinations, const Words *words, Error *error)
-{
-    *destinations = (Destinations){calloc(words->count + 1, sizeof(Destination)), 0};
-    if (!destinations->items) {
-        return FAIL(error, ERROR_OUT_OF_MEMORY, "out of memory");
-    }
-    for (size_t index = 0; index < words->count; index++) {
-        if (array_name_in(words->items[index], &(Text){0})) {
-            continue;
-        }
-        Destination *destination = &destinations->items[destinations->count++];
-        destination->name = split_name(words->items[index], &destination->path);
-        if (!read_format(destination, error) || !check_place(destination, error)) {
-            return false;
-        }
-        for (const Destination *other = destinations->items; other < destination; other++) {
-            if (strcmp(other->target.text, destination->target.text) == 0) {
-                return FAIL(error, ERROR_BAD_ARGUMENT, "two outputs cannot both go to %s",
-                            destination->path);
-            }
-        }
-    }
-    return true;
-}
-
-/* Without a name it is the only output, or else the only one that started as zeros. */
-static bool choose_output(Destination *destination, const Object *outputs, const Object *created,
-                          Error *error)
-{
-    if (destination->name.size == 0 && object_count(created) == 1) {
-        destination->name = object_text(object_at(created, 0));
-    }
-    Buffer names = {0};
-    for (size_t index = 0; index < object_count(outputs); index++) {
-        const msgpack_object_kv *entry = &outputs->via.map.ptr[index];
-        if (destination->name.size == 0 && object_count(outputs) == 1) {
-            destination->name = object_text(&entry->key);
-        }
-        destination->output = text_equal(destination->name, object_text(&entry->key))
-                                  ? &entry->val
-                                  : destination->output;
-        buffer_printf(&names, "%s%.*s", index > 0 ? ", " : "", TEXT_ARGS(object_text(&entry->key)));
-    }
-    if (!destination->output) {
-        error_set(error, ERROR_BAD_ARGUMENT,
-                  "say which output goes to %s, with -o NAME=FILE; the outputs are: %s",
-                  destination->path, names.size > 0 ? buffer_text(&names) : "none");
-        if (destination->name.size > 0) {
-            error_prefix(error, "there is no output '%.*s'; ", TEXT_ARGS(destination->name));
-        }
-    }
-    buffer_free(&names);
-    return destination->output != NULL;
-}
-
-/* A new file gets the usual permissions, and one that is replaced keeps its own. */
-static FILE *open_temporary(Destination *destination)
-{
-    struct stat status;
-    mode_t mask = umask(0);
-    umask(mask);
-    Path path;
-    errno = ENAMETOOLONG;
-    int descriptor =
-        path_format(&path, "%s.XXXXXX", destination->target.text) ? mkstemp(path.text) : -1;
-    if (descriptor < 0) {
-        return NULL;
-    }
-    destination->temporary = path;
-    fchmod(descriptor,
-           stat(destination->target.text, &status) == 0 ? status.st_mode & 0777 : 0666 & ~mask);
-    return fdopen(descriptor, "wb");
-}
-
-static void write_numbers(const Destination *destination, Dtype dtype, Text bytes, FILE *stream)
-{
-    npy_write_numbers(destination->format == FORMAT_NPY ? dtype : DTYPE_RAW, bytes, stream);
-}
-
-/* On a session of its own, since the reply that names the array is still in use. */
-static bool fetch_numbers(const Destination *destination, const TypedArray *array, FILE *stream,
-                          Session *session)
-{
-    Session fetching = {.client = session->client};
-    uint64_t size = shape_count(&array->shape) * dtype_size(array->dtype);
-    for (uint64_t done = 0; done < size && !fetching.error.code && !ferror(stream);
-         done += PART_SIZE) {
-        Container fields = session_begin(&fetching);
-        encode_object(map_entry(&fields, "id"), object_get(destination->output, "id"));
-        encode_uint(map_entry(&fields, "offset"), done);
-        encode_uint(map_entry(&fields, "size"), smaller(size - done, PART_SIZE));
-        write_numbers(destination, array->dtype,
-                      object_text(object_get(session_call(&fetching, "array_read"), "data")),
-                      stream);
-    }
-    message_free(&fetching.reply);
-    session->error = fetching.error;
-    return !session->error.code;
-}
-
-/* The bytes of one that was kept stay empty. */
-static bool describe_output(const Destination *destination, TypedArray *array, Error *error)
-{
-    const Object *output = destination->output;
-    bool is_json = destination->format == FORMAT_JSON;
-    if (!output_is_kept(output)) {
-        return is_json || object_as_array(output, array) ||
-               FAIL(error, ERROR_BAD_ARGUMENT,
-                    "'%.*s' holds structs, which can be written only as .json",
-                    TEXT_ARGS(destination->name));
-    }
-    if (is_json) {
-        return FAIL(error, ERROR_BAD_ARGUMENT, "'%.*s' is too large for JSON; write it as .npy",
-                    TEXT_ARGS(destination->name));
-    }
-    return decode_dtype(object_get(output, "type"), &array->dtype, error) &&
-           decode_shape(object_get(output, "shape"), array->dtype, &array->shape, error);
-}
-
-static bool write_contents(Destination *destination, Session *session)
-{
-    Error *error = &session->error;
-    TypedArray array = {0};
-    if (!describe_output(destination, &array, error)) {
+    Destination *destination = &destinations->items[destinations->count++];
+    const char *place;
+    destination->name = split_name(word, &place);
+    FileName name = file_name_read(place);
+    if (!choose_format(destination, name, &session->error) ||
+        !replacement_prepare(&destination->file, name.path, &session->error)) {
         return false;
     }
-    FILE *stream = is_special_file(destination->path) ? fopen(destination->path, "wb")
-                                                      : open_temporary(destination);
-    if (!stream) {
-        return refuse_writing(destination, error);
+    for (const Destination *other = destinations->items; other < destination; other++) {
+        if (share_file(other, destination) &&
+            (other->format != FORMAT_NPZ || destination->format != FORMAT_NPZ)) {
+            return FAIL(&session->error, ERROR_BAD_ARGUMENT,
+                        "two outputs cannot both go to %s; a .npz file holds several", name.path);
+        }
     }
-    if (destination->format == FORMAT_NPY) {
-        npy_write_header(&array, stream);
-    }
-    if (destination->format == FORMAT_JSON) {
-        json_write(destination->output, stream);
-        fputc('\n', stream);
-    } else if (output_is_kept(destination->output)) {
-        fetch_numbers(destination, &array, stream, session);
-    } else {
-        write_numbers(destination, array.dtype, array.bytes, stream);
-    }
-    bool is_written = !error->code && ((fflush(stream) == 0 && !ferror(stream)) ||
-                                       refuse_writing(destination, error));
-    return (fclose(stream) == 0 || refuse_writing(destination, error)) && is_written;
+    return check_standard_output(destination, session);
 }
 
-bool destinations_write(Destinations *destinations, const Object *outputs, const Object *created,
-                        Session *session)
+bool destinations_read(Destinations *destinations, Session *session)
 {
-    Error *error = &session->error;
-    /* Ctrl-C waits until no temporary file is left. */
-    sigset_t interruptions;
-    sigset_t before;
-    sigemptyset(&interruptions);
-    sigaddset(&interruptions, SIGINT);
-    sigaddset(&interruptions, SIGTERM);
-    sigprocmask(SIG_BLOCK, &interruptions, &before);
-    signal(SIGXFSZ, SIG_IGN);
-    bool sound = true;
-    for (size_t index = 0; sound && index < destinations->count; index++) {
-        sound = choose_output(&destinations->items[index], outputs, created, error) &&
-                write_contents(&destinations->items[index], session);
+    const Words *words = &session->options.values[OPTION_OUTPUT];
+    *destinations = (Destinations){calloc(words->count + 1, sizeof(Destination)), 0};
+    bool sound = destinations->items || FAIL(&session->error, ERROR_OUT_OF_MEMORY, "out of memory");
+    for (size_t index = 0; sound && index < words->count; index++) {
+        sound = array_name_in(words->items[index], &(Text){0}) ||
+                read_destination(destinations, words->items[index], session);
     }
-    for (size_t index = 0; index < destinations->count; index++) {
-        const Destination *destination = &destinations->items[index];
-        if (!destination->temporary.text[0]) {
-            continue;
-        }
-        sound = sound && (rename(destination->temporary.text, destination->target.text) == 0 ||
-                          refuse_writing(destination, error));
-        if (!sound) {
-            unlink(destination->temporary.text);
-        }
-    }
-    sigprocmask(SIG_SETMASK, &before, NULL);
     return sound;
 }
 
-const char *destinations_path_of(const Destinations *destinations, const Object *output)
+static Text name_at(const Object *outputs, size_t index)
+{
+    return object_text(&outputs->via.map.ptr[index].key);
+}
+
+static bool takes(const Destination *destination, Text name)
+{
+    return destination->name.size == 0 || text_equal(destination->name, name);
+}
+
+static bool refuse_choice(const Destination *destination, const Object *outputs, Error *error)
+{
+    error_set(error, ERROR_BAD_ARGUMENT,
+              "say which output goes to %s, with -o NAME=FILE; the outputs are: %s",
+              destination->file.path, object_count(outputs) > 0 ? "" : "none");
+    for (size_t index = 0; index < object_count(outputs); index++) {
+        buffer_printf(&error->message, "%s%.*s", index > 0 ? ", " : "",
+                      TEXT_ARGS(name_at(outputs, index)));
+    }
+    if (destination->name.size > 0) {
+        error_prefix(error, "there is no output '%.*s'; ", TEXT_ARGS(destination->name));
+    }
+    return false;
+}
+
+/* Without a name it is the only output, or else the only one that started as zeros. */
+static bool choose_output(Destination *destination, const Object *outputs, Session *session)
+{
+    const Object *created = object_get(&session->reply.root, "created");
+    if (destination->name.size == 0 && destination->format == FORMAT_NPZ) {
+        return object_count(outputs) > 0 || refuse_choice(destination, outputs, &session->error);
+    }
+    if (destination->name.size == 0 && object_count(outputs) == 1) {
+        destination->name = name_at(outputs, 0);
+    } else if (destination->name.size == 0 && object_count(created) == 1) {
+        destination->name = object_text(object_at(created, 0));
+    }
+    return object_find(outputs, destination->name) ||
+           refuse_choice(destination, outputs, &session->error);
+}
+
+/* Writes the file of `first`, unless an earlier destination has done so. */
+static bool write_file(Destinations *destinations, Destination *first, const Object *outputs,
+                       Session *session)
+{
+    const Object *structs = object_get(&session->reply.root, "structs");
+    const Destination *end = destinations->items + destinations->count;
+    for (const Destination *other = destinations->items; other < first; other++) {
+        if (share_file(other, first)) {
+            return true;
+        }
+    }
+    Buffer chosen = {0};
+    for (size_t index = 0; index < object_count(outputs); index++) {
+        Text name = name_at(outputs, index);
+        const Destination *other = first;
+        while (other < end && !(share_file(other, first) && takes(other, name))) {
+            other++;
+        }
+        if (other < end) {
+            Output output = {name, &outputs->via.map.ptr[index].val, object_find(structs, name)};
+            buffer_append(&chosen, &output, sizeof output);
+        }
+    }
+    bool is_written = chosen.failed
+                          ? FAIL(&session->error, ERROR_OUT_OF_MEMORY, "out of memory")
+                          : output_file_write(&first->file, first->format, (Output *)chosen.data,
+                                              chosen.size / sizeof(Output), session);
+    buffer_free(&chosen);
+    return is_written;
+}
+
+bool destinations_write(Destinations *destinations, const Object *outputs, Session *session)
+{
+    bool sound = true;
+    for (size_t index = 0; sound && index < destinations->count; index++) {
+        sound = choose_output(&destinations->items[index], outputs, session);
+    }
+    for (size_t index = 0; sound && index < destinations->count; index++) {
+        sound = write_file(destinations, &destinations->items[index], outputs, session);
+    }
+    return replacements_finish(&session->error);
+}
+
+const char *destinations_path_of(const Destinations *destinations, Text name)
 {
     for (size_t index = 0; index < destinations->count; index++) {
-        if (destinations->items[index].output == output) {
-            return destinations->items[index].path;
+        if (takes(&destinations->items[index], name)) {
+            return destinations->items[index].file.path;
         }
     }
     return NULL;
+}
+
+bool destinations_use_standard_output(const Destinations *destinations)
+{
+    for (size_t index = 0; index < destinations->count; index++) {
+        if (replacement_is_standard_output(&destinations->items[index].file)) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -1,5 +1,7 @@
 #include "client/cli/print.h"
 
+#include "client/cli/json.h"
+
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -60,6 +62,7 @@ ShortText extents_text(const Object *extents)
 
 typedef struct ArrayPrinter {
     const TypedArray *array;
+    Dtype shown; /* whose digits are printed */
     bool is_abridged;
     bool is_measuring; /* the first pass only finds the width */
     int width;
@@ -93,7 +96,7 @@ static void print_axes(ArrayPrinter *printer, size_t axis, uint64_t position)
     if (axis == array->shape.rank) {
         NumberText number = number_text(
             number_load(array->dtype, array->bytes.data + position * dtype_size(array->dtype)),
-            array->dtype);
+            printer->shown);
         printer->width = (int)larger((size_t)printer->width, strlen(number.text));
         if (!printer->is_measuring) {
             printf("%*s", printer->width, number.text);
@@ -116,10 +119,67 @@ static void print_axes(ArrayPrinter *printer, size_t axis, uint64_t position)
 
 void print_array(const TypedArray *array)
 {
-    ArrayPrinter printer = {
-        array, isatty(STDOUT_FILENO) && shape_count(&array->shape) > MOST_UNABRIDGED, true, 0};
+    bool is_for_people = isatty(STDOUT_FILENO);
+    /* The next program would take the few digits of a 16-bit float for another number. */
+    ArrayPrinter printer = {array, is_for_people ? array->dtype : DTYPE_FLOAT32,
+                            is_for_people && shape_count(&array->shape) > MOST_UNABRIDGED, true, 0};
     print_axes(&printer, 0, 0);
     printer.is_measuring = false;
     print_axes(&printer, 0, 0);
     fputc('\n', stdout);
+}
+
+static const Object *item_at(const Object *container, size_t index)
+{
+    return object_is(container, MSGPACK_OBJECT_MAP) ? &container->via.map.ptr[index].val
+                                                    : object_at(container, index);
+}
+
+static uint64_t count_numbers(const Object *value)
+{
+    uint64_t count = object_count(value) == 0;
+    for (size_t index = 0; index < object_count(value) && count <= MOST_UNABRIDGED; index++) {
+        count += count_numbers(item_at(value, index));
+    }
+    return count;
+}
+
+/* `indent` is 0 inside a struct, which stays on its line. */
+static void print_nested(const Object *value, bool is_abridged, int indent)
+{
+    bool is_map = object_is(value, MSGPACK_OBJECT_MAP);
+    size_t count = object_count(value);
+    if (count == 0) {
+        json_write(value, stdout);
+        return;
+    }
+    indent = is_map ? 0 : indent;
+    for (size_t index = 0; index < count; index++) {
+        printf("%s%*s",
+               index == 0   ? (is_map ? "{" : "[")
+               : indent > 0 ? ",\n"
+                            : ", ",
+               index > 0 ? indent : 0, "");
+        if (is_map) {
+            json_write(&value->via.map.ptr[index].key, stdout);
+            fputs(": ", stdout);
+        }
+        if (is_abridged && !is_map && index == EDGE_ITEMS && count > (size_t)2 * EDGE_ITEMS) {
+            fputs("...", stdout);
+            index = count - EDGE_ITEMS - 1;
+        } else {
+            print_nested(item_at(value, index), is_abridged, indent + (indent > 0));
+        }
+    }
+    fputc(is_map ? '}' : ']', stdout);
+}
+
+void print_structs(const Object *value)
+{
+    if (isatty(STDOUT_FILENO)) {
+        print_nested(value, count_numbers(value) > MOST_UNABRIDGED, 1);
+        fputc('\n', stdout);
+    } else {
+        json_print(value);
+    }
 }

@@ -19,3 +19,6 @@ ShortText extents_text(const Object *extents);
 
 /* Nested lists with aligned columns. On a terminal, long axes of a large array are abridged. */
 void print_array(const TypedArray *array);
+
+/* JSON. On a terminal each struct has a line, and long lists in a large value are abridged. */
+void print_structs(const Object *value);

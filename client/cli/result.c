@@ -13,7 +13,7 @@ static void print_outputs_as_json(const Object *outputs, const Destinations *des
     printf("\"%s\": {", of_files ? "files" : "outputs");
     for (size_t index = 0; index < object_count(outputs); index++) {
         const msgpack_object_kv *entry = &outputs->via.map.ptr[index];
-        const char *path = destinations_path_of(destinations, &entry->val);
+        const char *path = destinations_path_of(destinations, object_text(&entry->key));
         if (of_files != (path != NULL)) {
             continue;
         }
@@ -54,8 +54,17 @@ void result_print_value(const Object *value)
     } else if (object_as_array(value, &array)) {
         print_array(&array);
     } else {
-        json_print(value);
+        print_structs(value);
     }
+}
+
+static size_t count_printed(const Object *outputs, const Destinations *destinations)
+{
+    size_t count = 0;
+    for (size_t index = 0; index < object_count(outputs); index++) {
+        count += !destinations_path_of(destinations, object_text(&outputs->via.map.ptr[index].key));
+    }
+    return count;
 }
 
 /* A single output is printed bare, so that it can be piped into the next metalctl. */
@@ -63,10 +72,15 @@ static void print_outputs(const Object *outputs, const Destinations *destination
 {
     for (size_t index = 0; index < object_count(outputs); index++) {
         const msgpack_object_kv *entry = &outputs->via.map.ptr[index];
-        if (destinations_path_of(destinations, &entry->val)) {
+        if (destinations_path_of(destinations, object_text(&entry->key))) {
             continue;
         }
-        if (object_count(outputs) > 1) {
+        if (destinations_use_standard_output(destinations)) {
+            print_safely(stderr, "metalctl: warning: '%.*s' is not shown; give it a file with -o\n",
+                         TEXT_ARGS(object_text(&entry->key)));
+            continue;
+        }
+        if (count_printed(outputs, destinations) > 1) {
             print_safely(stdout, "%.*s:\n", TEXT_ARGS(object_text(&entry->key)));
         }
         result_print_value(&entry->val);
@@ -102,8 +116,7 @@ bool result_fetch_and_show(Session *session, const char *method, Destinations *d
 {
     const Object *result = session_call(session, method);
     const Object *outputs = object_get(result, "outputs");
-    if (!result ||
-        !destinations_write(destinations, outputs, object_get(result, "created"), session)) {
+    if (!result || !destinations_write(destinations, outputs, session)) {
         return false;
     }
     result_print_warnings(result);

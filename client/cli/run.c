@@ -48,7 +48,7 @@ static bool add_values(Session *session, bool named, Buffer *out)
         if (named) {
             encode_text(out, name);
         }
-        if (!value_to_packed(session, value, out)) {
+        if (!value_to_packed(session, value, name, out)) {
             return false;
         }
     }
@@ -98,6 +98,9 @@ bool run_add_job_fields(Session *session, Container *fields)
 /* The files are read before anything is sent, so that a mistake in one starts no daemon. */
 static bool write_run(Session *session)
 {
+    bool is_built_in =
+        !option_value(&session->options, OPTION_FILE) && !strchr(session->operands.items[0], '.');
+    session->takes_floats = is_built_in;
     Container fields = session_begin(session);
     encode_string(map_entry(&fields, "kernel"), session->operands.items[0]);
     return add_extents(session, OPTION_THREADS, "threads", &fields) &&
@@ -123,12 +126,11 @@ static bool submit(Session *session)
 bool run_job(Session *session, const char *method, bool (*write_request)(Session *session))
 {
     Destinations destinations;
-    bool is_done = destinations_read(&destinations, &session->options.values[OPTION_OUTPUT],
-                                     &session->error) &&
+    bool is_done = destinations_read(&destinations, session) &&
                    (!session->is_detached || destinations.count == 0 ||
                     FAIL(&session->error, ERROR_BAD_ARGUMENT,
                          "a submitted job writes no file; give '-o %s' to 'metalctl wait'",
-                         destinations.items[0].path)) &&
+                         destinations.items[0].file.path)) &&
                    write_request(session) &&
                    (session->is_detached ? submit(session)
                                          : result_fetch_and_show(session, method, &destinations));

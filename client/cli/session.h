@@ -14,6 +14,8 @@ typedef struct Session {
     bool is_detached;      /* so its data has to be in the request */
     uint64_t awaited_job;  /* whose progress to show, if it is not the connection's own */
     metald_client *client; /* connected when first needed */
+    bool takes_floats;     /* see Reading */
+    bool has_deep_picture; /* among its inputs, so the pictures that it writes have 16 bits too */
     Buffer fields;         /* of the next request */
     Message reply;
     Error error;

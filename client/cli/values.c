@@ -1,19 +1,11 @@
 #include "client/cli/values.h"
 
+#include "client/cli/formats/reading.h"
 #include "client/cli/json.h"
-#include "client/cli/npy.h"
+#include "client/cli/print.h"
 #include "client/lib/array.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-/* For a pipe, which has to be read into memory. */
-#define LARGEST_STREAM (64 * GIB)
-/* More goes through shared memory, where that can pass. */
-#define LARGEST_INLINE (256 * MIB)
 
 /* A parameter's name, or the path to a pointer in its struct: "scene.meshes[0].points". */
 static bool is_parameter_path(Text name)
@@ -73,71 +65,64 @@ bool array_reference_to_packed(const char *word, Container *map, Error *error)
                 TEXT_ARGS(name));
 }
 
-static void pack_numbers(Session *session, const NpyFile *file, Buffer *out)
+/* A forwarded socket passes no shared memory, and the data then goes through the socket itself. */
+static char *share_room(Reading *reading, uint64_t size, uint64_t *id)
 {
-    const TypedArray *array = &file->array;
-    bool is_large = array->bytes.size > LARGEST_INLINE && !session->is_detached;
+    Session *session = reading->context;
     metald_array *carrier =
-        is_large && session_connect(session)
-            ? metald_array_shared(session->client, METALD_RAW, METALD_SHAPE(array->bytes.size))
+        session_connect(session)
+            ? metald_array_shared(session->client, METALD_RAW, METALD_SHAPE(size))
             : NULL;
     if (carrier) {
-        npy_copy_numbers(file, metald_array_data(carrier));
-        array_encode_as_data(carrier, array->dtype, &array->shape, out);
-    } else if (is_large && metald_error() != METALD_BAD_REQUEST) {
+        *id = carrier->id;
+        return metald_array_data(carrier);
+    }
+    if (session->client && metald_error() != METALD_BAD_REQUEST) {
         session_fail_as_library_did(session);
-    } else {
-        char *room = encode_array_room(out, array->dtype, &array->shape);
-        if (room) {
-            npy_copy_numbers(file, room);
-        }
     }
+    return NULL;
 }
 
-static void pack_contents(Session *session, Text contents, bool is_raw, Buffer *out)
+/* Cuts the member off FILE.npz:MEMBER, unless the whole is a file's name. */
+static Text split_member(Buffer *path)
 {
-    Error *error = &session->error;
-    NpyFile file = {{DTYPE_RAW, {1, {contents.size}}, contents}};
-    if (is_raw || npy_has_magic(contents)) {
-        if (is_raw || npy_read(contents, &file, error)) {
-            pack_numbers(session, &file, out);
-        }
-    } else if (text_trim(contents).size == 0) {
-        error_set(error, ERROR_BAD_ARGUMENT, "it is empty");
-    } else if (!json_to_packed(contents, out, error) &&
-               text_starts_with(text_of(error_message(error)), "it is not")) {
-        buffer_append_text(&error->message,
-                           "; a file must be .npy or JSON, or be given as raw:FILE");
+    char *extension = strcasestr(buffer_text(path), ".npz:");
+    if (!extension || access(path->data, F_OK) == 0) {
+        return text_of("");
     }
+    extension[strlen(".npz")] = '\0';
+    return text_of(extension + strlen(".npz:"));
 }
 
-/* A large file is mapped, so that it is not in memory twice. */
-static void pack_file(Session *session, const char *path, bool is_raw, Buffer *out)
+static void pack_file(Session *session, const char *word, Text parameter, Buffer *out)
 {
-    bool is_input = strcmp(path, "-") == 0;
-    int descriptor = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    struct stat status = {0};
-    bool is_large = !is_input && descriptor >= 0 && fstat(descriptor, &status) == 0 &&
-                    (uint64_t)status.st_size > LARGEST_INLINE;
-    size_t size = (size_t)status.st_size;
-    char *mapped = is_large ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : MAP_FAILED;
-    Buffer contents = {0};
-    if (mapped != MAP_FAILED) {
-        pack_contents(session, (Text){mapped, size}, is_raw, out);
-        munmap(mapped, size);
-    } else if (descriptor >= 0 && buffer_read_descriptor(&contents, descriptor, LARGEST_STREAM)) {
-        pack_contents(session, text_of_buffer(&contents), is_raw, out);
-    } else {
-        error_set(&session->error, ERROR_BAD_ARGUMENT, "cannot read it: %s", strerror(errno));
+    FileName name = file_name_read(word);
+    Buffer path = {0};
+    buffer_append_text(&path, name.path);
+    Reading reading = {.format = name.format,
+                       .hints = name.hints,
+                       .member = split_member(&path),
+                       .parameter = parameter,
+                       .takes_floats = session->takes_floats,
+                       .share = session->is_detached ? NULL : share_room,
+                       .context = session,
+                       .out = out,
+                       .error = &session->error};
+    Source source;
+    bool is_read =
+        source_open(&source, buffer_text(&path), &session->error) && reading_run(&reading, &source);
+    Text warnings = text_of_buffer(&reading.warnings);
+    for (Text line; is_read && text_next_line(&warnings, &line);) {
+        print_safely(stderr, "metalctl: warning: '%s': %.*s\n", word, TEXT_ARGS(line));
     }
-    buffer_free(&contents);
-    if (!is_input && descriptor >= 0) {
-        close(descriptor);
-    }
+    session->has_deep_picture |= reading.is_deep;
+    source_close(&source);
+    buffer_free(&reading.warnings);
+    buffer_free(&path);
 }
 
 /* A number is itself even if a file has that name; "1.npy" is not JSON, and so is a file. */
-static void pack_literal_or_file(Session *session, const char *word, Buffer *out)
+static void pack_literal_or_file(Session *session, const char *word, Text parameter, Buffer *out)
 {
     size_t start = out->size;
     bool looks_like_json = word[strspn(word, "0123456789.eE+-")] == '\0' || strchr("[{\"", word[0]);
@@ -147,25 +132,23 @@ static void pack_literal_or_file(Session *session, const char *word, Buffer *out
     }
     error_clear(&session->error);
     buffer_truncate(out, start);
-    pack_file(session, word, false, out);
+    pack_file(session, word, parameter, out);
 }
 
-bool value_to_packed(Session *session, const char *word, Buffer *out)
+bool value_to_packed(Session *session, const char *word, Text parameter, Buffer *out)
 {
     Error *error = &session->error;
     Text text = text_of(word);
     if (text_starts_with(text, "zeros:")) {
         pack_zeros(text_from(text, strlen("zeros:")), out, error);
-    } else if (text_starts_with(text, "raw:")) {
-        pack_file(session, word + strlen("raw:"), true, out);
     } else if (text_starts_with(text, "@")) {
         Container map = encode_map(out);
         encode_string(map_entry(&map, "kind"), "array");
         array_reference_to_packed(word, &map, error);
     } else if (text_is(text, "-")) {
-        pack_file(session, word, false, out);
+        pack_file(session, word, parameter, out);
     } else {
-        pack_literal_or_file(session, word, out);
+        pack_literal_or_file(session, word, parameter, out);
     }
     if (error->code) {
         error_prefix(error, "'%.200s%s': ", word, text.size > 200 ? "..." : "");

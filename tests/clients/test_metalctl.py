@@ -113,8 +113,8 @@ def test_constants_macros_and_include_folders(metalctl):
         (["keep_float", "absent.npy"], 2, ["absent.npy", "No such file"]),
         (["keep_float", "short.npy"], 2, ["short.npy", "cut short", "400", "399"]),
         (["keep_float", "complex.npy"], 2, ["complex.npy", "'<c8'"]),
-        (["keep_float", "records.npy"], 2, ["structured"]),
-        (["keep_float", "table.csv"], 2, ["table.csv", "line 1", ".npy or JSON"]),
+        (["keep_float", "records.npy"], 2, ["only to a struct"]),
+        (["keep_float", "table.csv"], 2, ["table.csv", "line 2, column 2"]),
         (["keep_float", "[1, 2"], 2, ["not JSON"]),
         (["keep_float", '[1, "two"]'], 2, ["[1]", "two"]),
         (["keep_float", "[1, null]"], 2, ["[1]", "null"]),
@@ -126,7 +126,7 @@ def test_constants_macros_and_include_folders(metalctl):
         (["keep_int", "1", "--device", "abacus"], 2, ["abacus"]),
         (["keep_int", "1", "--fast"], 2, ["--fast", "--help"]),
         (["keep_int", "1", "--limit", "3"], 2, ["--limit"]),
-        (["keep_int", "1", "-o", "x=other.txt"], 2, ["other.txt", ".npy"]),
+        (["keep_int", "1", "-o", "x=other.doc"], 2, ["other.doc", ".npy"]),
         (["keep_int", "1", "-o", "x=no/folder.npy"], 2, ["no/folder.npy"]),
         (["keep_int", "1", "-o", "z=other.npy"], 2, ["no output 'z'", "x"]),
         (["both", "1", "2"], 2, ["which output", "x, y"]),
@@ -138,7 +138,7 @@ def test_a_failure_names_its_cause_and_touches_no_file(run, words, status, parts
     os.truncate("short.npy", os.path.getsize("short.npy") - 1)
     np.save("complex.npy", np.zeros(2, np.complex64))
     np.save("records.npy", np.zeros(2, "f4,i4"))
-    Path("table.csv").write_text("1,2\n3,4\n")
+    Path("table.csv").write_text("1,2\n3,four\n")
     Path("out.npy").write_text("precious")
     before = sorted(os.listdir())
     done = run("-o", "out.npy", *words, "--json", status=status)

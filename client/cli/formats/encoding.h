@@ -1,0 +1,12 @@
+/* Text from files, as UTF-8. */
+#pragma once
+
+#include "proto/error.h"
+#include "proto/text.h"
+
+/* `encoding` is a name that iconv knows. */
+bool encoding_convert(Text text, const char *encoding, Buffer *out, Error *error);
+
+/* Drops a byte order mark, and converts what that shows to be UTF-16 or UTF-32. The text may then
+ * point into `room`, which the caller frees. */
+bool encoding_to_utf8(Text *text, Buffer *room, Error *error);

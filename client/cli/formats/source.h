@@ -1,0 +1,41 @@
+/* Bytes that are read once, in order: from a file, a pipe, an archive's member or memory. */
+#pragma once
+
+#include "proto/error.h"
+#include "proto/text.h"
+
+#define SIZE_UNKNOWN UINT64_MAX
+
+typedef struct Source Source;
+
+/* Gives fewer bytes only at the end, or with the error set. */
+typedef size_t SourcePull(Source *source, char *target, size_t size);
+
+/* Its holder closes it. */
+struct Source {
+    SourcePull *pull; /* NULL if all of it is held */
+    void *context;
+    int descriptor; /* of a file that we opened, else -1 */
+    uint64_t size;  /* of the whole, or SIZE_UNKNOWN */
+    uint64_t position;
+    Buffer held; /* its start, as far as that has been looked at */
+    Text mapped; /* the whole, or empty */
+    Error *error;
+};
+
+/* "-" is standard input. */
+bool source_open(Source *source, const char *path, Error *error);
+void source_close(Source *source);
+
+/* Up to `size` bytes of the start, without taking them. Only before the first read. */
+Text source_peek(Source *source, size_t size);
+
+/* All of it, until the source is closed. Only before the first read. */
+Text source_whole(Source *source);
+
+/* Fewer only at the end, or with the error set. */
+size_t source_read(Source *source, void *target, size_t size);
+
+/* For formats that jump about. A pipe is read into memory first. */
+bool source_allow_jumps(Source *source);
+size_t source_read_at(Source *source, uint64_t offset, void *target, size_t size);
