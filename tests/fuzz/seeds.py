@@ -1,12 +1,15 @@
 """seeds.py FOLDER writes each fuzzer's first inputs into it. Add any input that found a fault."""
 
+import io
 import re
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import msgpack
 import numpy as np
+from support import png as pictures
 from support.daemons import ROOT
 from support.wire import encode, zeros
 
@@ -46,6 +49,11 @@ def binder():
     yield kernel([[WRITABLE, "int8"], [THREADGROUP, FLOAT3]], [zeros(9), 8], groups=2, group_size=4)
     data = {"kind": "data", "id": 1, "dtype": "float32", "shape": [4, 3]}
     yield kernel([[0, FLOAT3], [WRITABLE, "uint8"]], [data], keep_over=2)
+    columns = [{"name": name, "dtype": "int16", "offset": 2} for name in ("w.x", "w[1]", "x")]
+    rows = {"kind": "data", "dtype": "raw", "shape": [2, 4], "data": bytes(8), "columns": columns}
+    yield kernel([[WRITABLE, {"w": [0, 2, "float32"], "x": "bool"}]], [rows])
+    picture = {"kind": "data", "dtype": "uint16", "shape": [2, 2], "data": bytes(8)}
+    yield kernel([[WRITABLE, FLOAT3]], [picture | {"origin": "picture"}])
     yield pack({"kernel": "add", "args": [np.int16([[1], [2]]), [1, 2.5, 3]]})
     yield pack({"kernel": "add", "args": [array(2), 1], "named_args": {"out": array(2)}})
     typed = zeros(3, 300) | {"dtype": "float16"}
@@ -71,7 +79,46 @@ def rewriter():
             yield part if b"kernel " in part else part + b"\nkernel void k() {}"
 
 
-for target in (decoder, binder, config, rewriter):
+def saved(save, *arrays, **named):
+    file = io.BytesIO()
+    save(file, *arrays, **named)
+    return file.getvalue()
+
+
+def npy():
+    record = np.dtype([("é", ">f4", (2,)), (("title", "b"), [("c", "?"), ("d", "i8")])], align=True)
+    for values in (np.ones((2, 3, 2), ">f8", order="F"), np.int8(1), np.ones((2, 2), record)):
+        yield b"\x00" + saved(np.save, values)
+        yield b"\x80" + saved(np.lib.format.write_array, values, (3, 0))
+
+
+def npz():
+    yield b"\x00" + saved(np.savez, np.int16([1, 2]))
+    yield b"\xc0" + saved(np.savez_compressed, x=np.ones((3, 3)), y=np.int8(1))
+    with mock.patch("zipfile.ZIP64_LIMIT", 10):
+        yield b"\x40" + saved(np.savez, w=np.int8(1), x=np.int8([2]))
+
+
+def png():
+    levels = np.arange(24).reshape(2, 3, 4)
+    yield b"\x00" + pictures.encode(levels, 16, interlaced=True)
+    yield b"\x00" + pictures.encode(levels[0] % 4, 2, PLTE=bytes(12), tRNS=b"\x07")
+    yield b"\x00" + pictures.encode(levels[0], tRNS=b"\x00\x01", tEXt=b"a\x00b")
+
+
+def table():
+    yield b'\x00Title\n\n"a\n""b",c\r\n1.5e3,-inf\n# note\n,\n"1,234.5",true\n'
+    yield b"\x01sep=;\nid;x\n18446744073709551615;1.234,5\n2;0,000000000000000000000000000001\n"
+    yield b"\x10" + "0 1 2\n\u22121\t2\u202f000 nan\n".encode("utf-16")
+    yield b"\x001,5\n2,05\n"
+
+
+def json():
+    yield b'\x00[[1, 2.5e3], [NaN, "-Infinity"], [18446744073709551615, true]]'
+    yield b'\x02\xef\xbb\xbf{"a\\u00e9": {"b": [-Infinity]}, "c": []}'
+
+
+for target in (decoder, binder, config, rewriter, npy, npz, png, table, json):
     folder = Path(sys.argv[1]) / target.__name__
     folder.mkdir(parents=True, exist_ok=True)
     for index, seed in enumerate(target()):

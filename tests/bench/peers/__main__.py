@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 
 from support.daemons import Daemon
 
-from . import built_ins, commands, growth, host_data, python_calls, small_jobs
+from . import built_ins, commands, files, growth, host_data, python_calls, small_jobs
 
 GROUPS = {
     "small": small_jobs,
@@ -17,6 +17,7 @@ GROUPS = {
     "builtins": built_ins,
     "growth": growth,
     "python": python_calls,
+    "files": files,
 }
 HISTORY_ROWS = 100_000
 
