@@ -193,6 +193,14 @@ def test_numbers_round_as_in_numpy(run, spelling):
         assert_same(np.load("out.npy"), np.loadtxt("t.txt").astype(np.int64))
 
 
+def test_nineteen_and_twenty_digits_round_as_in_python(run):
+    ties = [(int(bits) | 2**53 | 1) % 2**54 for bits in random(300, np.uint64)]
+    cells = [f"{tie << 10}e0" for tie in ties]
+    cells += [f"{tie * 100 + step}e-2" for tie in ties for step in (-1, 0, 1)]
+    done = run("keep_ulong", save("\n".join(cells)))
+    assert json.loads(done.stdout) == [int(float(cell)) for cell in cells]
+
+
 @pytest.mark.parametrize("dtype", [np.int16, np.int32])
 def test_a_large_table(metalctl, dtype):
     values = np.int32(random((400_000, 3), dtype))

@@ -155,7 +155,7 @@ static inline double real_of(const Numeral *numeral, Text digits)
         return exponent < 0 ? whole / powers[-exponent] : whole * powers[exponent];
     }
     bool is_quotient =
-        !numeral->has_overflowed && numeral->digits > 0 && exponent <= 0 && exponent >= -MOST_FIVES;
+        !numeral->has_overflowed && numeral->digits > 0 && exponent < 0 && exponent >= -MOST_FIVES;
     return is_quotient ? divide_exactly(numeral->digits, (int)-exponent)
                        : read_slowly(digits, exponent);
 }
