@@ -115,7 +115,8 @@ def test_a_link_stays_and_its_file_is_written(run, exists):
     if exists:
         Path("far/away/real").touch(0o600)
     run("keep_int", "[1, 2]", "-o", "out.csv")
-    assert Path("out.csv").is_symlink() and Path("far/next").is_symlink()
+    assert Path("out.csv").is_symlink()
+    assert Path("far/next").is_symlink()
     assert Path("far/away/real").read_text() == "1\n2\n"
     assert not exists or Path("far/away/real").stat().st_mode & 0o777 == 0o600
     words = ["-o", "x=out.csv", "-o", "y=csv:far/../far/away/real"]

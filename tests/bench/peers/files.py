@@ -33,15 +33,17 @@ def bench_table(daemon, device, title, values, spelling):
     report(f"CSV of {title}, {size:.0f} MiB", time_in_turns(actions, rounds=5), 1, "ms")
 
 
+def size_in_proc(pid, file, key):
+    """0 for a process that has gone."""
+    try:
+        return int(Path(f"/proc/{pid}/{file}").read_text().split(f"{key}:")[1].split()[0]) * 1024
+    except (OSError, IndexError):
+        return 0
+
+
 def memory_in_use(pids):
     """Memory that the processes share counts once."""
-    total = 0
-    for pid in pids:
-        try:
-            total += int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
-        except (OSError, IndexError):
-            pass
-    return total * 1024
+    return sum(size_in_proc(pid, "smaps_rollup", "Pss") for pid in pids)
 
 
 def peaks_of(daemon, *words):
@@ -55,11 +57,7 @@ def peaks_of(daemon, *words):
     )
     alone = together = 0
     while child.poll() is None:
-        try:
-            peak = Path(f"/proc/{child.pid}/status").read_text().split("VmHWM:")[1]
-            alone = int(peak.split()[0]) * 1024
-        except (OSError, IndexError):
-            pass
+        alone = max(alone, size_in_proc(child.pid, "status", "VmHWM"))
         together = max(together, memory_in_use([*pids, child.pid]) - before)
         time.sleep(0.005)
     assert child.returncode == 0
