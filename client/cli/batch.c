@@ -67,10 +67,11 @@ static bool translate_each(const Batch *batch, const Object *given, Translate *t
     }
     (is_map ? encode_map_of : encode_list_of)(out, object_count(given));
     Batch of_item = *batch;
+    of_item.name = text_of("");
     bool sound = true;
     for (size_t index = 0; sound && index < object_count(given); index++) {
-        of_item.name = object_text(is_map ? &given->via.map.ptr[index].key : NULL);
         if (is_map) {
+            of_item.name = object_text(&given->via.map.ptr[index].key);
             encode_object(out, &given->via.map.ptr[index].key);
         }
         sound = translate(&of_item,
