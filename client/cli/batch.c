@@ -38,10 +38,11 @@ static bool translate_value(const Batch *batch, const Object *given, Buffer *out
     Text text = object_text(given);
     Path word;
     path_format(&word, "%.*s", TEXT_ARGS(text));
-    size_t prefixes = (size_t)(file_name_read(word.text).path - word.text);
-    if (!text_starts_with(text, "@") && !text_starts_with(text, "zeros:") &&
-        !text_is(text_from(text, prefixes), "-")) {
-        word = path_from_folder(batch, (Text){text.data, prefixes}, text_from(text, prefixes));
+    const char *path = file_name_read(word.text).path;
+    size_t prefixes = (size_t)(path - word.text);
+    if (word.text[0] != '@' && !text_starts_with(text_of(word.text), "zeros:") &&
+        strcmp(path, "-") != 0) {
+        word = path_from_folder(batch, (Text){word.text, prefixes}, text_of(path));
     }
     return value_to_packed(batch->session, word.text, batch->name, out);
 }

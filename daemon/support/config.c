@@ -168,13 +168,12 @@ static bool set_key(Config *config, const char *name, const char *value, Error *
  */
 static bool find_value(const char *given, Path *value, Error *error)
 {
-    Text text = text_of(given);
     bool is_quoted = given[0] == '"' || given[0] == '\'';
     const char *end = is_quoted ? strchr(given + 1, given[0]) : given;
     while (end && *end && !(*end == '#' && (end == given || isspace((unsigned char)end[-1])))) {
         end++;
     }
-    text = text_trim((Text){given, end ? (size_t)(end - given) : 0});
+    Text text = text_trim((Text){given, end ? (size_t)(end - given) : 0});
     if (is_quoted && (text.size < 2 || text.data[text.size - 1] != given[0])) {
         return FAIL(error, ERROR_BAD_ARGUMENT, "the quotes do not enclose the value %s", given);
     }

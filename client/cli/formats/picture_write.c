@@ -113,7 +113,7 @@ bool picture_write(Writing *writing, bool is_deep, FILE *stream, uint64_t *clipp
     if (!check_form(writing, painter.channels)) {
         return false;
     }
-    painter.row = calloc(form->shape.extents[1] * painter.channels, sizeof(uint16_t));
+    painter.row = calloc(form->shape.extents[1] * painter.channels, has_16_bits ? 2 : 1);
     png_structp png =
         png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, stop_writing, picture_ignore_warning);
     png_infop info = png_create_info_struct(png);

@@ -23,13 +23,14 @@ static inline unsigned needs_of(Number number)
 static bool refuse_cell(const Cells *cells, const Rows *rows, size_t index)
 {
     const TableLayout *layout = cells->layout;
-    bool has_point = layout->decimal_mark == '.';
+    const char *mark = layout->decimal_mark == '.' ? "point" : "comma";
+    bool has_other_mark = numeral_is_number(rows_cell(rows, index));
     char complaint[128] = "is not a number";
-    if (numeral_is_number(rows_cell(rows, index))) {
-        int size = snprintf(complaint, sizeof complaint, "is not a number with a decimal %s",
-                            has_point ? "point" : "comma");
-        snprintf(complaint + size, sizeof complaint - (size_t)size,
-                 layout->mark_line ? ", which line %zu has" : "", layout->mark_line);
+    if (has_other_mark && layout->mark_line) {
+        snprintf(complaint, sizeof complaint,
+                 "is not a number with a decimal %s, which line %zu has", mark, layout->mark_line);
+    } else if (has_other_mark) {
+        snprintf(complaint, sizeof complaint, "is not a number with a decimal %s", mark);
     }
     return rows_refuse_cell(rows, index, complaint, cells->reading->error);
 }

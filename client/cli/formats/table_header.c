@@ -104,7 +104,8 @@ static bool check_misfit(Preamble *preamble)
     size_t names = rows->end - rows->first;
     size_t columns = preamble->numbers->end - preamble->numbers->first;
     Text name = rows_cell(rows, rows->first);
-    if (names == 1 && (is_one_word(rows) || strchr(")]", name.data[name.size - 1]))) {
+    if (names == 1 && (is_one_word(rows) || text_find(name, "(") != SIZE_MAX ||
+                       text_find(name, "[") != SIZE_MAX)) {
         preamble->layout->lone_name_line = rows->line;
     }
     bool is_prose = rows->delimiter == ' ' || text_find(rows->text, ", ") != SIZE_MAX;

@@ -19,9 +19,10 @@ static const char *read_row(const char *next, char delimiter, size_t width, int3
             size = size * 10 + (uint32_t)(*next - '0');
         }
         bool is_last = column + 1 == width;
-        if (next == start || next - start > MOST_DIGITS || (!is_last && *next++ != delimiter)) {
+        if (next == start || next - start > MOST_DIGITS || (!is_last && *next != delimiter)) {
             return NULL;
         }
+        next += !is_last;
         numbers[column] = is_negative ? -(int32_t)size : (int32_t)size;
     }
     return *next == '\n' || *next == '\r' ? next : NULL;

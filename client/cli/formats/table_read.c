@@ -34,7 +34,7 @@ static bool describe_table(const Cells *cells, ArrayForm *form)
         is_held &= dtype != DTYPE_RAW;
     }
     uint64_t count = cells->classes.size + cells->integers.size / sizeof(int32_t);
-    uint64_t rows = count / cells->width;
+    uint64_t rows = count / larger(cells->width, 1);
     if (form->dtype == DTYPE_RAW) {
         form->shape = (Shape){2, {rows, row_size}};
     } else if (rows == 1 || cells->width == 1) {
