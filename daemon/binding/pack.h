@@ -17,6 +17,6 @@ bool pack_value(const Value *value, const Layout *layout, char *target, PackNote
 /* Writes the memory as a value of the protocol, in the form and shape that it came in. */
 void unpack_value(const Layout *layout, const char *source, Buffer *out);
 
-/* Writes the types of what unpack_value gives for one element: a dtype's name, [count, item], a
+/* Writes the types of what unpack_value gives for one element: [dtype], [count, type], a
  * map of members, or nil for a pointer. */
 void unpack_type(const Type *type, Buffer *out);

@@ -79,7 +79,8 @@ static bool place_inline(Plan *plan, const Value *value, const Layout *layout, P
     Transfer transfer = {placement.name, is_zeros ? NULL : value, *layout,
                          .is_output = (placement.flags & REGION_WRITTEN) && !plan->is_list,
                          .is_created = is_zeros};
-    transfer.has_raw_structs = plan->raw_structs && is_zeros && layout->form == FORM_STRUCTS &&
+    transfer.has_raw_structs = plan->raw_structs && (is_zeros || value->columns) &&
+                               layout->form == FORM_STRUCTS &&
                                !type_contains(layout->type, TYPE_POINTER);
     if (transfer.is_output && !check_reply_size(plan, placement.name, layout, error)) {
         return false;

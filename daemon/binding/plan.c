@@ -146,7 +146,8 @@ void plan_write_structs(const Plan *plan, Container *result)
     Container structs = {0};
     for (size_t index = 0; index < plan->transfer_count; index++) {
         const Transfer *transfer = &plan->transfers[index];
-        if (transfer->is_output && transfer->layout.form == FORM_STRUCTS) {
+        if (transfer->is_output && transfer->layout.form == FORM_STRUCTS &&
+            !transfer->has_raw_structs) {
             structs = structs.out ? structs : encode_map(map_entry(result, "structs"));
             unpack_type(type_leaf(transfer->layout.type), map_entry(&structs, transfer->name));
         }

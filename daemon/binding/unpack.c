@@ -76,7 +76,11 @@ void unpack_type(const Type *type, Buffer *out)
         encode_list_of(out, 2);
         encode_uint(out, type->count);
         unpack_type(child, out);
+    } else if (type->kind == TYPE_SCALAR) {
+        /* Bare, a member called dtype would make its struct look like a typed array. */
+        encode_list_of(out, 1);
+        encode_string(out, dtype_name(type->dtype));
     } else {
-        encode_string(out, type->kind == TYPE_SCALAR ? dtype_name(type->dtype) : NULL);
+        encode_nil(out);
     }
 }

@@ -18,7 +18,7 @@ DATA = {"kind": "data", "dtype": "raw", "shape": [1, 9], "data": ROWS.tobytes(),
 def test_rows_become_structs(cpu, origin, warnings):
     result = cpu.call("run", source=SOURCE, kernel="keep", args=[DATA | {"origin": origin}])
     assert result["outputs"] == {"pairs": [{"a": [1.5, float(np.float16(0.1))], "b": 7}]}
-    assert result["structs"] == {"pairs": {"a": [2, "float16"], "b": "int64"}}
+    assert result["structs"] == {"pairs": {"a": [2, ["float16"]], "b": ["int64"]}}
     assert len(result["warnings"]) == warnings
 
 

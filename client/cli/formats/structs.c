@@ -6,7 +6,7 @@
 static Dtype dtype_of(const Object *type)
 {
     Dtype dtype = DTYPE_RAW;
-    dtype_from_name(object_text(type), &dtype);
+    dtype_from_name(object_text(object_at(type, 0)), &dtype);
     return dtype == DTYPE_BFLOAT16 ? DTYPE_FLOAT32 : dtype;
 }
 
@@ -18,8 +18,7 @@ static const Object *member_name(const Object *type, size_t index)
 /* Takes the axes of vectors, matrices and arrays off a type. */
 static const Object *split_axes(const Object *type, Shape *shape)
 {
-    for (; object_is(type, MSGPACK_OBJECT_ARRAY) && shape->rank < MAX_RANK;
-         type = object_at(type, 1)) {
+    for (; object_at(type, 1) && shape->rank < MAX_RANK; type = object_at(type, 1)) {
         shape->extents[shape->rank++] = object_uint(object_at(type, 0));
     }
     return type;
@@ -52,7 +51,7 @@ static void describe(const Object *type, Buffer *out)
 static void add_columns(const Object *type, Buffer *path, ArrayForm *form, uint64_t *row_size)
 {
     size_t stem = path->size;
-    if (object_is(type, MSGPACK_OBJECT_STR)) {
+    if (object_is(object_at(type, 0), MSGPACK_OBJECT_STR)) {
         form_add_column(form, text_of_buffer(path), (Column){dtype_of(type), *row_size});
         *row_size += dtype_size(dtype_of(type));
     }
