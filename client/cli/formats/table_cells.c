@@ -43,7 +43,7 @@ static bool refuse_width(const Cells *cells, const Rows *rows)
         layout->delimiter == ',' && larger(found, layout->end) == 2 && !layout->mark_line;
     return REFUSE(
         cells->reading, "line %zu, column %zu: the row has %zu cell%s, but line %zu has %zu%s",
-        rows->line, smaller(found, layout->end) + 1, found, found == 1 ? "" : "s",
+        rows->line, (size_t)smaller(found, layout->end) + 1, found, found == 1 ? "" : "s",
         cells->first_line, layout->end,
         may_be_decimals ? "; for decimal commas, give the file as decimal-comma:FILE" : "");
 }
