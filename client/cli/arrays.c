@@ -71,7 +71,7 @@ static const Object *fetch(Session *session, Destinations *destinations)
         destinations_read(destinations, session) &&
         (!destinations_have_arrays(words) ||
          FAIL(error, ERROR_BAD_ARGUMENT, "to copy an array, use 'metalctl put NEW @OLD'")) &&
-        destinations_add_fields(words, &fields, error) &&
+        destinations_add_fields(session, &fields) &&
         array_reference_to_packed(session->operands.items[0], &fields, error);
     const Object *result = is_asked ? session_call(session, "get") : NULL;
     if (!result) {
@@ -94,10 +94,10 @@ bool command_get(Session *session)
     } else if (result && session->as_json) {
         json_print(result);
     } else if (result && destinations.count == 0) {
-        result_print_value(object_get(result, "value"));
+        result_print_value(session, object_get(result, "value"));
     }
     free(destinations.items);
-    return result != NULL;
+    return !session->error.code;
 }
 
 bool command_rm(Session *session)

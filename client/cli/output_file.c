@@ -9,42 +9,21 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define PART_SIZE (16 * MIB)
-
-/* For a kept output. It has a session of its own, since the reply that names it is still in use. */
-typedef struct Fetcher {
-    Session session;
-    const Object *id;
-} Fetcher;
-
 static Text fetch_part(Writing *writing, uint64_t offset)
 {
-    Fetcher *fetcher = writing->context;
-    uint64_t size = smaller(form_size(&writing->form) - offset, PART_SIZE);
-    Container fields = session_begin(&fetcher->session);
-    encode_object(map_entry(&fields, "id"), fetcher->id);
-    encode_uint(map_entry(&fields, "offset"), offset);
-    encode_uint(map_entry(&fields, "size"), size);
-    Text part = object_text(object_get(session_call(&fetcher->session, "array_read"), "data"));
-    if (fetcher->session.error.code) {
-        error_copy(writing->error, &fetcher->session.error);
-    } else if (part.size != size) {
-        error_set(writing->error, ERROR_SYSTEM, "the daemon sent too little of the output");
-    }
-    return writing->error->code ? text_of("") : part;
+    return kept_fetch(writing->context, offset);
 }
 
-static bool begin_writing(Writing *writing, Fetcher *fetcher, const Output *output,
+static bool begin_writing(Writing *writing, KeptOutput *kept, const Output *output,
                           Session *session)
 {
-    Error *error = &session->error;
     ArrayForm *form = &writing->form;
-    *writing = (Writing){output->name, .context = fetcher, .error = error};
-    *fetcher = (Fetcher){{.client = session->client}, object_get(output->value, "id")};
+    *writing = (Writing){output->name, .context = kept, .error = &session->error};
     if (output_is_kept(output->value)) {
+        bool is_open = kept_open(kept, output->value, session);
+        *form = (ArrayForm){kept->array.dtype, kept->array.shape};
         writing->fetch = fetch_part;
-        return decode_dtype(object_get(output->value, "type"), &form->dtype, error) &&
-               decode_shape(object_get(output->value, "shape"), form->dtype, &form->shape, error);
+        return is_open;
     }
     TypedArray array;
     if (!object_as_array(output->value, &array)) {
@@ -67,7 +46,7 @@ static bool write_raw(Writing *writing, FILE *stream)
                       "'%.*s' holds structs, which come back as bytes only if they went in as "
                       "raw:FILE; write them as .npy, .csv or .json",
                       TEXT_ARGS(writing->name));
-    for (Text part; sound && (part = writing_take(writing, PART_SIZE)).size > 0;) {
+    for (Text part; sound && (part = writing_take(writing, SIZE_MAX)).size > 0;) {
         sound = write_to_stream(stream, part);
     }
     return sound;
@@ -129,20 +108,18 @@ bool output_file_write(Replacement *file, FileFormat format, const Output *outpu
         return write_json(file, outputs, &session->error);
     }
     Writing *writings = calloc(count, sizeof *writings);
-    Fetcher *fetchers = calloc(count, sizeof *fetchers);
-    bool sound =
-        (writings && fetchers) || FAIL(&session->error, ERROR_OUT_OF_MEMORY, "out of memory");
+    KeptOutput *kept = calloc(count, sizeof *kept);
+    bool sound = (writings && kept) || FAIL(&session->error, ERROR_OUT_OF_MEMORY, "out of memory");
     size_t begun = 0;
     for (; sound && begun < count; begun++) {
-        sound = begin_writing(&writings[begun], &fetchers[begun], &outputs[begun], session);
+        sound = begin_writing(&writings[begun], &kept[begun], &outputs[begun], session);
     }
     sound = sound && write_arrays(file, format, writings, count, session);
     for (size_t index = 0; index < begun; index++) {
         writing_free(&writings[index]);
-        message_free(&fetchers[index].session.reply);
-        error_clear(&fetchers[index].session.error);
+        kept_close(&kept[index]);
     }
     free(writings);
-    free(fetchers);
+    free(kept);
     return sound;
 }

@@ -31,10 +31,12 @@ bool destinations_have_arrays(const Words *words)
     return count_arrays(words) > 0;
 }
 
-bool destinations_add_fields(const Words *words, Container *fields, Error *error)
+bool destinations_add_fields(Session *session, Container *fields)
 {
+    const Words *words = &session->options.values[OPTION_OUTPUT];
+    Error *error = &session->error;
     size_t arrays = count_arrays(words);
-    if (words->count > arrays) {
+    if (words->count > arrays || !(session->as_json || session->is_detached)) {
         encode_uint(map_entry(fields, "keep_over"), LARGEST_IN_REPLY);
     }
     if (arrays > 0) {

@@ -21,8 +21,8 @@ bool destinations_read(Destinations *destinations, Session *session);
 /* Whether any of these is an array. */
 bool destinations_have_arrays(const Words *words);
 
-/* Adds `store` for the arrays, and `keep_over` for the sake of the files. */
-bool destinations_add_fields(const Words *words, Container *fields, Error *error);
+/* Adds `store` for the arrays, and `keep_over` for the sake of files and printing. */
+bool destinations_add_fields(Session *session, Container *fields);
 
 /* `outputs` is a map by name. The session's reply says which were created, and which are structs.
  */

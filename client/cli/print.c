@@ -62,15 +62,18 @@ ShortText extents_text(const Object *extents)
 
 typedef struct ArrayPrinter {
     const TypedArray *array;
+    FindBytes *find;
+    void *context;
     Dtype shown; /* whose digits are printed */
     bool is_abridged;
     bool is_measuring; /* the first pass only finds the width */
     int width;
+    bool has_stopped;
 } ArrayPrinter;
 
 static void put(const ArrayPrinter *printer, const char *text)
 {
-    if (!printer->is_measuring) {
+    if (!printer->is_measuring && !printer->has_stopped) {
         fputs(text, stdout);
     }
 }
@@ -94,9 +97,12 @@ static void print_axes(ArrayPrinter *printer, size_t axis, uint64_t position)
 {
     const TypedArray *array = printer->array;
     if (axis == array->shape.rank) {
-        NumberText number = number_text(
-            number_load(array->dtype, array->bytes.data + position * dtype_size(array->dtype)),
-            printer->shown);
+        const char *bytes = printer->find(printer->context, position * dtype_size(array->dtype));
+        if (!bytes) {
+            printer->has_stopped = true;
+            return;
+        }
+        NumberText number = number_text(number_load(array->dtype, bytes), printer->shown);
         printer->width = (int)larger((size_t)printer->width, strlen(number.text));
         if (!printer->is_measuring) {
             printf("%*s", printer->width, number.text);
@@ -105,7 +111,7 @@ static void print_axes(ArrayPrinter *printer, size_t axis, uint64_t position)
     }
     uint64_t extent = array->shape.extents[axis];
     put(printer, "[");
-    for (uint64_t index = 0, shown = 0; index < extent; index++, shown++) {
+    for (uint64_t index = 0, shown = 0; index < extent && !printer->has_stopped; index++, shown++) {
         separate(printer, axis, shown);
         if (printer->is_abridged && index == EDGE_ITEMS && extent > (uint64_t)2 * EDGE_ITEMS) {
             put(printer, "...");
@@ -117,16 +123,31 @@ static void print_axes(ArrayPrinter *printer, size_t axis, uint64_t position)
     put(printer, "]");
 }
 
-void print_array(const TypedArray *array)
+void print_fetched_array(const TypedArray *array, FindBytes *find, void *context)
 {
     bool is_for_people = isatty(STDOUT_FILENO);
     /* The next program would take the few digits of a 16-bit float for another number. */
-    ArrayPrinter printer = {array, is_for_people ? array->dtype : DTYPE_FLOAT32,
-                            is_for_people && shape_count(&array->shape) > MOST_UNABRIDGED, true, 0};
+    ArrayPrinter printer = {array,
+                            find,
+                            context,
+                            is_for_people ? array->dtype : DTYPE_FLOAT32,
+                            is_for_people && shape_count(&array->shape) > MOST_UNABRIDGED,
+                            true,
+                            0};
     print_axes(&printer, 0, 0);
     printer.is_measuring = false;
     print_axes(&printer, 0, 0);
     fputc('\n', stdout);
+}
+
+static const char *find_in_memory(void *bytes, uint64_t offset)
+{
+    return (const char *)bytes + offset;
+}
+
+void print_array(const TypedArray *array)
+{
+    print_fetched_array(array, find_in_memory, (void *)array->bytes.data);
 }
 
 static const Object *item_at(const Object *container, size_t index)

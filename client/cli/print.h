@@ -20,5 +20,9 @@ ShortText extents_text(const Object *extents);
 /* Nested lists with aligned columns. On a terminal, long axes of a large array are abridged. */
 void print_array(const TypedArray *array);
 
+/* The same for one whose bytes are elsewhere. `find` gives those at an offset, or NULL to stop. */
+typedef const char *FindBytes(void *context, uint64_t offset);
+void print_fetched_array(const TypedArray *array, FindBytes *find, void *context);
+
 /* JSON. On a terminal each struct has a line, and long lists in a large value are abridged. */
 void print_structs(const Object *value);

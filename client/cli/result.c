@@ -46,11 +46,21 @@ static void print_as_json(const Object *result, const Destinations *destinations
     print_outputs_as_json(object_get(result, "outputs"), destinations, true);
 }
 
-void result_print_value(const Object *value)
+static const char *find_kept_bytes(void *kept, uint64_t offset)
+{
+    Text part = kept_fetch(kept, offset);
+    return part.size > 0 ? part.data : NULL;
+}
+
+void result_print_value(Session *session, const Object *value)
 {
     TypedArray array;
     if (output_is_kept(value)) {
-        puts("(too large to print; give it a file with -o)");
+        KeptOutput kept;
+        if (kept_open(&kept, value, session)) {
+            print_fetched_array(&kept.array, find_kept_bytes, &kept);
+        }
+        kept_close(&kept);
     } else if (object_as_array(value, &array)) {
         print_array(&array);
     } else {
@@ -68,7 +78,7 @@ static size_t count_printed(const Object *outputs, const Destinations *destinati
 }
 
 /* A single output is printed bare, so that it can be piped into the next metalctl. */
-static void print_outputs(const Object *outputs, const Destinations *destinations)
+static void print_outputs(Session *session, const Object *outputs, const Destinations *destinations)
 {
     for (size_t index = 0; index < object_count(outputs); index++) {
         const msgpack_object_kv *entry = &outputs->via.map.ptr[index];
@@ -83,7 +93,7 @@ static void print_outputs(const Object *outputs, const Destinations *destination
         if (count_printed(outputs, destinations) > 1) {
             print_safely(stdout, "%.*s:\n", TEXT_ARGS(object_text(&entry->key)));
         }
-        result_print_value(&entry->val);
+        result_print_value(session, &entry->val);
     }
 }
 
@@ -123,8 +133,8 @@ bool result_fetch_and_show(Session *session, const char *method, Destinations *d
     if (session->as_json) {
         print_as_json(result, destinations);
     } else {
-        print_outputs(outputs, destinations);
+        print_outputs(session, outputs, destinations);
         print_summary(result);
     }
-    return true;
+    return !session->error.code;
 }

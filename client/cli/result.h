@@ -7,4 +7,6 @@
 bool result_fetch_and_show(Session *session, const char *method, Destinations *destinations);
 
 void result_print_warnings(const Object *result);
-void result_print_value(const Object *value);
+
+/* It may fetch the numbers, and so set the session's error. */
+void result_print_value(Session *session, const Object *value);

@@ -91,8 +91,7 @@ bool run_add_job_fields(Session *session, Container *fields)
     session_add_flag(session, OPTION_ACCEPT_DAMAGE, "accept_damage", fields);
     return add_timeout(session, fields) &&
            session_add_count(session, OPTION_REPEAT, "repeat", fields) &&
-           destinations_add_fields(&session->options.values[OPTION_OUTPUT], fields,
-                                   &session->error);
+           destinations_add_fields(session, fields);
 }
 
 /* The files are read before anything is sent, so that a mistake in one starts no daemon. */

@@ -138,8 +138,8 @@ static bool check_form(const Value *value, const Layout *layout, Error *error)
     }
     if (value->has_dtype && layout->form == FORM_STRUCTS) {
         return refuse(value, type,
-                      "structs come as maps, as rows whose columns have the names of the members, "
-                      "or as raw bytes",
+                      "structs come as maps, or as raw bytes, or as rows whose columns have the "
+                      "names of the members",
                       error);
     }
     if (value->kind == VALUE_ARRAY && !type_is_dense(type)) {

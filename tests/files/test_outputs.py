@@ -96,6 +96,14 @@ def on_a_terminal(daemon, *words):
         return shown.decode().splitlines(), child.stderr.read().decode()
 
 
+def test_an_output_too_large_for_the_reply_is_printed_in_parts(new_daemon, run):
+    daemon = new_daemon("device = cpu\nmax_message_size = 5 MiB").start()
+    np.save("in.npy", np.arange(1_500_000, dtype=np.int32))
+    lines, _ = on_a_terminal(daemon, "keep_int", "in.npy")
+    assert lines == ["[      0,       1,       2, ..., 1499997, 1499998, 1499999]"]
+    assert json.loads(daemon.metalctl("run", "add", "in.npy", 0).stdout) == list(range(1_500_000))
+
+
 def test_a_terminal_gets_little_and_no_bytes(shared_daemon, run):
     np.save("in.npy", np.arange(2000))
     lines, _ = on_a_terminal(shared_daemon, "keep_int", "in.npy")

@@ -95,6 +95,8 @@ def test_the_contents_decide_without_an_extension(run):
         ("value\noops\n1\n", "line 2, column 1: 'oops'"),
         ('value\n""\n1\n', "line 2, column 1: the cell is empty"),
         ("\uff11\n2\n", "line 1, column 1"),
+        ("x,y,z\noops\n1,2,3\n", "line 2, column 1: 'oops'"),
+        ("1 2\n3,4\n", "line 1, column 1: '1 2'"),
         ("1O\n20\n", "line 1, column 1: '1O'"),
         ("$5,$6\n7,8\n", "line 1, column 1: '$5'"),
         ("1\n#DIV/0!\n3\n", "line 2, column 1: '#DIV/0!'"),

@@ -3,6 +3,8 @@
 #include "client/cli/formats/numerals.h"
 #include "client/cli/formats/table_parts.h"
 
+#include <ctype.h>
+
 #define HEADER_HINT "is not a number; if that line is the header, give the file as header:FILE"
 
 /* The rows above the first one of numbers, which is `numbers`. */
@@ -132,6 +134,19 @@ static bool lacks_first_name(const Preamble *preamble)
            is_just_above_numbers(preamble) && !preamble->header_line;
 }
 
+/* It has no letter, or its first of several cells is a number. */
+static bool resembles_data(const Rows *rows)
+{
+    bool has_letter = false;
+    for (size_t index = 0; index < rows->text.size; index++) {
+        has_letter |=
+            isalpha((unsigned char)rows->text.data[index]) || rows->text.data[index] & 0x80;
+    }
+    return (!has_letter && !is_empty(rows)) ||
+           (rows->delimiter != ' ' && rows->end - rows->first >= 2 &&
+            numeral_is_number(rows_cell(rows, rows->first)));
+}
+
 static bool judge_row(Preamble *preamble)
 {
     const Rows *rows = &preamble->rows;
@@ -145,13 +160,13 @@ static bool judge_row(Preamble *preamble)
         if (spans_table(preamble)) {
             return take_header(preamble);
         }
-        return rows->line == preamble->forced_line || !is_just_above_numbers(preamble) ||
-               preamble->header_line || check_misfit(preamble);
+        if (!preamble->header_line) {
+            return rows->line == preamble->forced_line || !is_just_above_numbers(preamble) ||
+                   check_misfit(preamble);
+        }
     }
-    bool starts_with_number = rows->delimiter != ' ' && rows->end - rows->first >= 2 &&
-                              numeral_is_number(rows_cell(rows, rows->first));
     if (!preamble->spoilt.code &&
-        (spans_table(preamble) || starts_with_number || preamble->header_line)) {
+        (spans_table(preamble) || resembles_data(rows) || preamble->header_line)) {
         refuse_first_word(rows, preamble->header_line ? "is not a number" : HEADER_HINT,
                           &preamble->spoilt);
     }
