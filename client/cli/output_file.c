@@ -5,6 +5,7 @@
 #include "client/cli/formats/table.h"
 #include "client/cli/json.h"
 #include "client/cli/print.h"
+#include "client/cli/progress.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,7 +19,8 @@ static bool begin_writing(Writing *writing, KeptOutput *kept, const Output *outp
                           Session *session)
 {
     ArrayForm *form = &writing->form;
-    *writing = (Writing){output->name, .context = kept, .error = &session->error};
+    *writing = (Writing){output->name, .context = kept, .count = progress_count_bytes,
+                         .error = &session->error};
     if (output_is_kept(output->value)) {
         bool is_open = kept_open(kept, output->value, session);
         *form = (ArrayForm){kept->array.dtype, kept->array.shape};
@@ -52,24 +54,40 @@ static bool write_raw(Writing *writing, FILE *stream)
     return sound;
 }
 
-static bool write_picture(Writing *writing, bool is_deep, FILE *stream)
+static void warn_of_clipping(const Writing *writing, uint64_t clipped)
 {
-    uint64_t clipped = 0;
-    bool is_written = picture_write(writing, is_deep, stream, &clipped);
-    if (is_written && clipped > 0) {
-        print_safely(stderr,
-                     "metalctl: warning: %" PRIu64 " of the numbers in '%.*s' are not from 0 to 1, "
-                     "and were clipped for the PNG file\n",
-                     clipped, TEXT_ARGS(writing->name));
+    print_safely(stderr,
+                 "metalctl: warning: %" PRIu64 " of the numbers in '%.*s' are not from 0 to 1, and "
+                 "were clipped for the PNG file\n",
+                 clipped, TEXT_ARGS(writing->name));
+}
+
+/* Standard output shows no progress, since it may be the same terminal. */
+static FILE *open_file(Replacement *file, Error *error)
+{
+    FILE *stream = replacement_open(file, error);
+    if (stream && stream != stdout) {
+        progress_begin("writing %s", file->path);
     }
-    return is_written;
+    return stream;
+}
+
+static bool close_file(const Replacement *file, FILE *stream, bool is_whole, Error *error)
+{
+    bool is_shown = stream != stdout;
+    bool is_closed = replacement_close(file, stream, is_whole, error);
+    if (is_shown) {
+        progress_end();
+    }
+    return is_closed;
 }
 
 static bool write_arrays(Replacement *file, FileFormat format, Writing *writings, size_t count,
                          Session *session)
 {
-    FILE *stream = replacement_open(file, &session->error);
+    FILE *stream = open_file(file, &session->error);
     bool is_whole = false;
+    uint64_t clipped = 0;
     if (!stream) {
         return false;
     }
@@ -78,13 +96,17 @@ static bool write_arrays(Replacement *file, FileFormat format, Writing *writings
     } else if (format == FORMAT_NPY) {
         is_whole = npy_write(writings, write_to_stream, stream);
     } else if (format == FORMAT_PNG) {
-        is_whole = write_picture(writings, session->has_deep_picture, stream);
+        is_whole = picture_write(writings, session->has_deep_picture, stream, &clipped);
     } else if (format == FORMAT_RAW) {
         is_whole = write_raw(writings, stream);
     } else {
         is_whole = table_write(writings, format == FORMAT_TSV ? '\t' : ',', stream);
     }
-    return replacement_close(file, stream, is_whole, &session->error);
+    is_whole = close_file(file, stream, is_whole, &session->error);
+    if (is_whole && clipped > 0) {
+        warn_of_clipping(writings, clipped);
+    }
+    return is_whole;
 }
 
 static bool write_json(Replacement *file, const Output *output, Error *error)
@@ -93,12 +115,12 @@ static bool write_json(Replacement *file, const Output *output, Error *error)
         return FAIL(error, ERROR_BAD_ARGUMENT, "'%.*s' is too large for JSON; write it as .npy",
                     TEXT_ARGS(output->name));
     }
-    FILE *stream = replacement_open(file, error);
+    FILE *stream = open_file(file, error);
     if (stream) {
         json_write(output->value, stream);
         fputc('\n', stream);
     }
-    return stream && replacement_close(file, stream, true, error);
+    return stream && close_file(file, stream, true, error);
 }
 
 bool output_file_write(Replacement *file, FileFormat format, const Output *outputs, size_t count,

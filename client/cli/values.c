@@ -3,6 +3,7 @@
 #include "client/cli/formats/reading.h"
 #include "client/cli/json.h"
 #include "client/cli/print.h"
+#include "client/cli/progress.h"
 #include "client/lib/array.h"
 
 #include <unistd.h>
@@ -94,6 +95,23 @@ static Text split_member(Buffer *path)
     return text_of(extension + strlen(".npz:"));
 }
 
+/* Standard input shows no progress, since the program that feeds it may be showing its own. */
+static bool read_file(Reading *reading, const char *path)
+{
+    Source source;
+    bool is_read = source_open(&source, path, reading->error);
+    if (is_read && strcmp(path, "-") == 0) {
+        is_read = reading_run(reading, &source);
+    } else if (is_read) {
+        source.count = progress_count_bytes;
+        progress_begin("reading %s", path);
+        is_read = reading_run(reading, &source);
+        progress_end();
+    }
+    source_close(&source);
+    return is_read;
+}
+
 static void pack_file(Session *session, const char *word, Text parameter, Buffer *out)
 {
     FileName name = file_name_read(word);
@@ -108,15 +126,12 @@ static void pack_file(Session *session, const char *word, Text parameter, Buffer
                        .context = session,
                        .out = out,
                        .error = &session->error};
-    Source source;
-    bool is_read =
-        source_open(&source, buffer_text(&path), &session->error) && reading_run(&reading, &source);
+    bool is_read = read_file(&reading, buffer_text(&path));
     Text warnings = text_of_buffer(&reading.warnings);
     for (Text line; is_read && text_next_line(&warnings, &line);) {
         print_safely(stderr, "metalctl: warning: '%s': %.*s\n", word, TEXT_ARGS(line));
     }
     session->has_deep_picture |= reading.is_deep;
-    source_close(&source);
     buffer_free(&reading.warnings);
     buffer_free(&path);
 }

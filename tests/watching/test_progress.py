@@ -1,5 +1,6 @@
 """The progress line. Work is held up for as long as a test looks, so none depends on speed."""
 
+import os
 import socket
 import subprocess
 import threading
@@ -117,6 +118,26 @@ def test_a_transfer_each_way(daemon, tmp_path):
             assert terminal.finish() == 0
             assert "%" not in terminal.screen.text()
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), values)
+
+
+def test_reading_and_writing_a_file(daemon, tmp_path):
+    """Both are pipes, which go as fast as the test lets them."""
+    np.save(tmp_path / "whole.npy", np.arange(8 * MIB, dtype=np.int32))
+    whole = (tmp_path / "whole.npy").read_bytes()
+    given, result = tmp_path / "in.npy", tmp_path / "out.npy"
+    os.mkfifo(given)
+    os.mkfifo(result)
+    with Terminal(daemon, "run", "add", given, 0, "-o", result) as terminal:
+        terminal.resize(200, 10)
+        with given.open("wb") as feed:
+            feed.write(whole[: 10 * MIB])
+            terminal.wait_for(r"^reading .*in\.npy .*8(\.0)? MiB")
+            feed.write(whole[10 * MIB :])
+        with result.open("rb") as drain:
+            terminal.wait_for(r"^writing .*out\.npy .*% of 32(\.0)? MiB")
+            assert drain.read() == whole
+        assert terminal.finish() == 0
+        assert "MiB" not in terminal.screen.text()
 
 
 def test_a_long_history(daemon):

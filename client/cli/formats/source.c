@@ -102,6 +102,13 @@ static size_t copy_held(const Source *source, uint64_t offset, void *target, siz
     return count;
 }
 
+static void count_up_to(const Source *source, uint64_t offset)
+{
+    if (source->count) {
+        source->count(offset, source->size != SIZE_UNKNOWN ? source->size : 0);
+    }
+}
+
 size_t source_read(Source *source, void *target, size_t size)
 {
     size_t done = copy_held(source, source->position, target, size);
@@ -109,6 +116,7 @@ size_t source_read(Source *source, void *target, size_t size)
         done += source->pull(source, (char *)target + done, size - done);
     }
     source->position += done;
+    count_up_to(source, source->position);
     return done;
 }
 

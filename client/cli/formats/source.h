@@ -18,8 +18,9 @@ struct Source {
     int descriptor; /* of a file that we opened, else -1 */
     uint64_t size;  /* of the whole, or SIZE_UNKNOWN */
     uint64_t position;
-    Buffer held; /* its start, as far as that has been looked at */
-    Text mapped; /* the whole, or empty */
+    Buffer held;                                 /* its start, as far as that has been looked at */
+    Text mapped;                                 /* the whole, or empty */
+    void (*count)(uint64_t done, uint64_t size); /* or NULL; `size` is 0 if it is not known */
     Error *error;
 };
 

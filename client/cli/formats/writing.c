@@ -11,6 +11,9 @@ Text writing_take(Writing *writing, size_t most)
         writing->part = text_from(writing->part, taken.size);
         writing->taken += taken.size;
     }
+    if (writing->count && writing->taken % MIB < taken.size) {
+        writing->count(writing->taken, form_size(&writing->form));
+    }
     return taken;
 }
 

@@ -22,6 +22,7 @@ struct Writing {
     uint64_t taken;   /* in bytes */
     FetchPart *fetch; /* NULL if `part` starts as the whole */
     void *context;
+    void (*count)(uint64_t done, uint64_t size); /* or NULL; it is called about once a MiB */
     Error *error;
 };
 

@@ -160,8 +160,10 @@ static size_t pull_from_member(Source *source, char *target, size_t size)
 bool zip_open_member(ZipMember *member, Source *archive, const ZipEntry *entry)
 {
     char header[LOCAL_HEADER_SIZE];
-    *member = (ZipMember){
-        {pull_from_member, member, -1, entry->size, .error = archive->error}, archive, *entry};
+    *member = (ZipMember){{pull_from_member, member, -1, entry->size, .count = archive->count,
+                           .error = archive->error},
+                          archive,
+                          *entry};
     if ((entry->flags & ENCRYPTED_FLAG) || (entry->method != 0 && entry->method != Z_DEFLATED)) {
         return FAIL(archive->error, ERROR_BAD_ARGUMENT,
                     "it is encrypted, or compressed with something other than deflate");
