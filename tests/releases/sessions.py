@@ -65,6 +65,14 @@ def kernels(ask):
     ask("run", kernel="mine.next", args=[5])
 
 
+def described_data(ask):
+    names = ["mass", "position.x", "position[1]", "position.z"]
+    columns = [{"name": name, "dtype": "uint8", "offset": at} for at, name in enumerate(names)]
+    data = {"kind": "data", "dtype": "uint8", "shape": [2, 2], "data": bytes([255, 0, 0, 255])}
+    ask("run", kernel="weigh", args=[data | {"origin": "text", "columns": columns}], **BUILD)
+    ask("run", kernel="flip", args=[data | {"origin": "picture"}], **BUILD)
+
+
 def built_ins(ask):
     def pin(result):
         return {"kernels": {"$some": [{"name": each["name"]} for each in result["kernels"]]}}
@@ -138,7 +146,8 @@ def the_daemon(ask):
 
 
 def protocol(ask):
-    for part in (kernels, built_ins, named_arrays, own_arrays, jobs, failures, the_daemon):
+    parts = (kernels, described_data, built_ins, named_arrays, own_arrays, jobs, failures)
+    for part in (*parts, the_daemon):
         part(ask)
     ask("stop", force=True)
 
