@@ -10,7 +10,8 @@ include tests/faults/faults.mk
 include tests/releases/releases.mk
 
 TEST_PROGRAMS := $(patsubst tests/clients/%.c,$(BUILD)/tests/%,$(wildcard tests/clients/*.c)) \
-	$(MACOS_STANDINS) $(SERVICE_STANDINS) $(wildcard $(METAL_STANDIN)) $(SOAK_CLIENT) $(FAULT_SHIM)
+	$(MACOS_STANDINS) $(SERVICE_STANDINS) $(wildcard $(METAL_STANDIN)) $(SOAK_CLIENT) $(FAULT_SHIM) \
+	$(BUILD)/tests/cuda-graphs
 ifneq ($(SYSTEM),Darwin)
 TEST_PROGRAMS += $(BUILD)/tests/fake-cuda/libcuda.so.1
 endif
@@ -36,6 +37,11 @@ $(BUILD)/tests/%: $(BUILD)/objects/tests/clients/%.o $(BUILD)/lib/$(SHARED_LINK)
 $(BUILD)/tests/fake-cuda/libcuda.so.1: $(BUILD)/objects/tests/support/fake_cuda.o
 	@mkdir -p $(@D)
 	@$(LINK) -shared $< -o $@
+
+$(BUILD)/tests/cuda-graphs: $(BUILD)/objects/tests/cuda/graphs.o \
+		$(filter-out %/daemon/main.o,$(DAEMON)) $(PROTO) $(BUILD)/embedded.o
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(call libraries,$(DAEMON_PACKAGES)) $(SQLITE) -o $@
 
 test:
 	@config/install-dependencies --tests

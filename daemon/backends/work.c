@@ -44,3 +44,11 @@ void work_skip_rounds(Work *work, uint64_t count)
         begin_next_round(work);
     }
 }
+
+void work_restart_rounds(Work *work)
+{
+    work_skip_rounds(work, SWAP_PERIOD - 1 - work->round % SWAP_PERIOD);
+    work->round = UINT64_MAX;
+    begin_next_round(work);
+    work->next_step = work->rounds.first;
+}

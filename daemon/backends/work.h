@@ -37,6 +37,10 @@ typedef struct Region {
 /* The most regions that may take each other's places in turn. */
 #define LONGEST_SWAP 4
 
+/* After a multiple of this many rounds, every swap is back where it began. */
+#define SWAP_PERIOD 12
+_Static_assert(LONGEST_SWAP == 4, "SWAP_PERIOD is the least common multiple up to it");
+
 typedef enum BindingKind {
     BINDING_NONE,   /* for a disabled parameter */
     BINDING_REGION, /* `size` bytes at `offset` in a region */
@@ -158,6 +162,9 @@ const Step *work_next_step(Work *work);
 
 /* Passes over whole rounds that were run by other means, after the last step of one. */
 void work_skip_rounds(Work *work, uint64_t count);
+
+/* From any step of the rounds, goes back to before the first. */
+void work_restart_rounds(Work *work);
 
 /* Whether a dispatch came before the latest one, so that a failure leaves arrays half way. */
 static inline bool work_is_under_way(const Work *work)

@@ -101,8 +101,8 @@ def test_bad_usage(new_account, arguments, complaint):
 def test_the_sample_configuration_has_every_key_and_works(new_daemon):
     sample = (ROOT / "config" / "metald.conf").read_text()
     assert all(line.startswith("#") for line in sample.splitlines() if line)
-    complaint = new_daemon("unknown = 1").execute(METALD, status=1).stderr
-    keys = complaint.split("the keys are ")[1].strip().split(", ")
+    table = (ROOT / "daemon" / "support" / "config.c").read_text()
+    keys = re.findall(r'^    {"(\w+)", KEY_', table, re.MULTILINE)
     assert sorted(re.findall(r"^#(\w+) =", sample, re.MULTILINE)) == sorted(keys)
     daemon = new_daemon(re.sub(r"^#(?=\w)", "", sample, flags=re.MULTILINE)).start()
     assert daemon.json("run", "add", "[1]", "[2]", "--device", "cpu")["outputs"] == {"out": [3]}

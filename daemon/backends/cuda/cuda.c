@@ -2,6 +2,7 @@
 
 #include "daemon/backends/cuda/device.h"
 #include "daemon/backends/cuda/nvrtc.h"
+#include "daemon/backends/cuda/recording.h"
 #include "daemon/msl/preprocess.h"
 #include "daemon/support/memory.h"
 
@@ -158,7 +159,9 @@ static void pipeline_destroy(void *pipeline)
     CudaPipeline *own = pipeline;
     cuda_use(own->device);
     if (own->module) {
+        cuda_forbid_recording();
         cuda.module_unload(own->module);
+        cuda_allow_recording();
     }
     free(own);
 }
@@ -178,6 +181,7 @@ static bool load(CudaPipeline *pipeline, const Buffer *binary, Signature *signat
     int most_threads = 0;
     int shared_bytes = 0;
     cuda_use(pipeline->device);
+    cuda_forbid_recording();
     CudaResult result = cuda.module_load(&pipeline->module, binary->data);
     result = result ? result
                     : cuda.module_function(&pipeline->function, pipeline->module, "metald_entry");
@@ -198,6 +202,7 @@ static bool load(CudaPipeline *pipeline, const Buffer *binary, Signature *signat
         pipeline->plain_function = NULL;
     }
     pipeline->chain_function = result ? NULL : find_chain_entry(pipeline->module);
+    cuda_allow_recording();
     return cuda_check_aside(result, "load the compiled kernel", error);
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/backends/cuda/device.h"
 
+#include "daemon/backends/cuda/recording.h"
 #include "daemon/support/log.h"
 #include "daemon/support/memory.h"
 
@@ -13,6 +14,7 @@ void cuda_memory_release(void *memory)
 {
     CudaMemory *own = memory;
     cuda_use(own->device);
+    cuda_forbid_recording();
     if (own->address && own->kind == MEMORY_HOST) {
         cuda.host_unregister(own->host.data);
     } else if (own->address) {
@@ -21,6 +23,7 @@ void cuda_memory_release(void *memory)
     if (own->reservation) {
         cuda.address_free(own->reservation, own->size + 2 * GAP_SIZE);
     }
+    cuda_allow_recording();
     mapping_close(&own->host);
     free(own);
 }
@@ -48,9 +51,11 @@ static bool map_host_memory(CudaMemory *memory, int descriptor, Error *error)
                     strerror(errno));
     }
     Error refusal = {0};
-    if (!cuda_check_aside(
-            cuda.host_register(memory->host.data, memory->size, CUDA_HOST_REGISTER_DEVICE_MAP),
-            "pin host memory", &refusal)) {
+    cuda_forbid_recording();
+    CudaResult pinned =
+        cuda.host_register(memory->host.data, memory->size, CUDA_HOST_REGISTER_DEVICE_MAP);
+    cuda_allow_recording();
+    if (!cuda_check_aside(pinned, "pin host memory", &refusal)) {
         log_line("%s; it will be copied more slowly", error_message(&refusal));
         error_clear(&refusal);
         return true;
@@ -64,6 +69,7 @@ static bool map_allocation(CudaMemory *memory, CudaAllocation allocation, Error 
 {
     const CudaAccess access = {{CUDA_LOCATION_DEVICE, memory->device->handle},
                                CUDA_ACCESS_READ_WRITE};
+    cuda_forbid_recording();
     CudaResult result =
         cuda.address_reserve(&memory->reservation, memory->size + 2 * GAP_SIZE, 0, 0, 0);
     result =
@@ -71,6 +77,7 @@ static bool map_allocation(CudaMemory *memory, CudaAllocation allocation, Error 
     memory->address = result ? 0 : memory->reservation + GAP_SIZE;
     result = result ? result : cuda.set_access(memory->address, memory->size, &access, 1);
     cuda.allocation_release(allocation);
+    cuda_allow_recording();
     return cuda_check_aside(result, "map device memory", error);
 }
 

@@ -3,14 +3,12 @@
 #include "daemon/backends/cuda/device.h"
 
 #include "daemon/backends/cuda/cublas.h"
+#include "daemon/backends/cuda/recording.h"
 #include "daemon/support/memory.h"
 
 /* Each step of a graph costs about ten launches to prepare. */
 #define STEPS_IN_A_GRAPH 48
 #define FEWEST_GRAPH_LAUNCHES 16
-/* After a multiple of this many rounds, every swap is back where it began. */
-#define SWAP_PERIOD 12
-_Static_assert(LONGEST_SWAP == 4, "SWAP_PERIOD is the least common multiple up to it");
 
 /* A graph's arguments are fixed, so its kernels read the round's number from one of these. */
 typedef struct RoundNumber {
@@ -148,6 +146,23 @@ static void record_graph(Submission *submission, uint64_t rounds, CudaAddress nu
     }
 }
 
+/* Nothing runs while it is recorded, so after a failure the rounds can go one by one instead. */
+static bool try_to_record_graph(Submission *submission, uint64_t rounds, CudaAddress numbers)
+{
+    Work *work = submission->work;
+    if (!cuda_try_to_begin_recording()) {
+        return false;
+    }
+    record_graph(submission, rounds, numbers);
+    cuda_end_recording();
+    bool is_recorded = !work->error.code;
+    if (!is_recorded && work->error.code != ERROR_KERNEL_FAULT) {
+        error_clear(&work->error);
+        work_restart_rounds(work);
+    }
+    return is_recorded;
+}
+
 /* The driver has read ordinary memory by the time that the call returns. */
 static void send_numbers(const Submission *submission, uint64_t first, uint64_t count,
                          CudaAddress target)
@@ -181,8 +196,8 @@ static void submit_rounds_as_graph(Submission *submission)
                          "allocate device memory"))) {
         return;
     }
-    record_graph(submission, rounds, numbers);
-    for (uint64_t launch = 0; launch < launches && !work->error.code; launch++) {
+    bool is_recorded = try_to_record_graph(submission, rounds, numbers);
+    for (uint64_t launch = 0; is_recorded && launch < launches && !work->error.code; launch++) {
         if (numbers) {
             send_numbers(submission, launch * rounds, rounds, numbers);
         }
