@@ -118,10 +118,13 @@ def test_dask_with_a_daemon_for_each_worker(python, new_daemon, tmp_path):
     assert len({daemon.status()["pid"] for daemon in (own, *nodes)}) == 3
 
 
-def test_the_manual(python, new_daemon, tmp_path):
+@pytest.mark.parametrize(
+    ("path", "source"), [("docs/python.md", "kernels.metal"), ("README.md", "square.metal")]
+)
+def test_the_manual(python, new_daemon, tmp_path, path, source):
     """Its examples are one program, and each `print` has its output as a comment."""
-    page = (ROOT / "docs" / "python.md").read_text()
-    (tmp_path / "kernels.metal").write_text(re.search(r"```metal\n(.*?)```", page, re.S)[1])
+    page = (ROOT / path).read_text()
+    (tmp_path / source).write_text(re.search(r"```metal\n(.*?)```", page, re.S)[1])
     program = "\n".join(re.findall(r"```python\n(.*?)```", page, re.S))
     (tmp_path / "manual.py").write_text(program)
     done = new_daemon("device = cpu").execute(python, "-W", "error", "manual.py", cwd=tmp_path)
