@@ -4,7 +4,10 @@
 #include "daemon/support/embedded.h"
 #include "proto/directives.h"
 
+#include <stdlib.h>
 #include <sys/wait.h>
+
+#define ESCAPE_DIGITS 8
 
 #ifdef __APPLE__
 #define COMPILER_REMEDY "run 'xcode-select --install'"
@@ -30,6 +33,43 @@ bool msl_run_compiler(const BackendSettings *settings, const char *const *argume
     }
     diagnostics_report(text_of_buffer(&result->errors), source, error);
     return false;
+}
+
+static void append_as_utf8(Buffer *out, uint32_t code)
+{
+    size_t trailing = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    char bytes[4] = {(char)((0xFF80U >> trailing) | (code >> (6 * trailing)))};
+    for (size_t index = 1; index <= trailing; index++) {
+        bytes[index] = (char)(0x80U | ((code >> (6 * (trailing - index))) & 0x3FU));
+    }
+    buffer_append(out, bytes, trailing + 1);
+}
+
+/* 0 unless `text` starts with a \U escape of a character beyond ASCII. */
+static uint32_t read_escape(const char *text)
+{
+    char digits[ESCAPE_DIGITS + 1] = "";
+    if (text[0] != '\\' || text[1] != 'U' || strspn(text + 2, "0123456789abcdef") < ESCAPE_DIGITS) {
+        return 0;
+    }
+    memcpy(digits, text + 2, ESCAPE_DIGITS);
+    unsigned long code = strtoul(digits, NULL, 16);
+    return code >= 0x80 && code <= 0x10FFFF ? (uint32_t)code : 0;
+}
+
+/* g++ writes a name's letters beyond ASCII as escapes, and signatures need the names themselves. */
+static void restore_letters(const char *text, Buffer *out)
+{
+    for (const char *next; (next = strchr(text, '\\'));) {
+        uint32_t code = read_escape(next);
+        const char *end = code ? next : next + 1 + (next[1] != '\0');
+        buffer_append(out, text, (size_t)(end - text));
+        if (code) {
+            append_as_utf8(out, code);
+        }
+        text = code ? next + 2 + ESCAPE_DIGITS : end;
+    }
+    buffer_append_text(out, text);
 }
 
 bool msl_preprocess(const BackendSettings *settings, Text source, Buffer *preprocessed,
@@ -62,10 +102,12 @@ bool msl_preprocess(const BackendSettings *settings, Text source, Buffer *prepro
     ProcessResult result;
     bool done =
         msl_run_compiler(settings, arguments, text_of_buffer(&input), source, &result, error);
-    *preprocessed = buffer_take(&result.output);
+    *preprocessed = (Buffer){0};
+    restore_letters(buffer_text(&result.output), preprocessed);
     process_result_free(&result);
     buffer_free(&input);
-    return done;
+    return done && (!preprocessed->failed ||
+                    FAIL(error, ERROR_OUT_OF_MEMORY, "there is no memory for the source"));
 }
 
 /* Without Apple's developer tools, `c++` exists, but only to open a dialog that offers them. */

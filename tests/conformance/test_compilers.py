@@ -199,3 +199,13 @@ def test_nvrtc_compiles_transpose(nvrtc, dtype, shape, axes):
 def test_nvrtc_compiles_matmul(nvrtc, dtype, columns):
     operands = [typed_zeros(dtype, 9, 9), typed_zeros(dtype, 9, columns)]
     check_that_nvrtc_compiles(nvrtc, "matmul", operands)
+
+
+def test_names_beyond_ascii(compiler):
+    source = """struct Körper { float größe; float 質量; float 𠀀; };
+    kernel void wägen(device Körper *körper, uint i [[thread_position_in_grid]])
+    { float π = 3; körper[i].größe = π * körper[i].質量 + körper[i].𠀀; }"""
+    (kernel,) = compiler.call("compile", source=source)["kernels"]
+    (parameter,) = kernel["parameters"]
+    assert (kernel["name"], parameter["name"]) == ("wägen", "körper")
+    assert [member["name"] for member in parameter["members"]] == ["größe", "質量", "𠀀"]

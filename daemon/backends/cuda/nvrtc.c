@@ -88,12 +88,32 @@ bool nvrtc_compile(const char *program, const char *const *options, Buffer *bina
     return compiled;
 }
 
+/* NVRTC takes only ASCII in names. A directive keeps its file's name, for the messages. */
+static void spell_in_ascii(Buffer *program)
+{
+    Buffer spelt = {0};
+    bool is_directive = false;
+    for (size_t index = 0; index < program->size; index++) {
+        const char *next = &program->data[index];
+        is_directive = index == 0 || next[-1] == '\n' ? *next == '#' : is_directive;
+        if ((unsigned char)*next < 0x80 || is_directive) {
+            buffer_append(&spelt, next, 1);
+        } else {
+            buffer_printf(&spelt, "x%02X", (unsigned char)*next);
+        }
+    }
+    buffer_free(program);
+    *program = spelt;
+}
+
 static bool compile_standard_input(const char *const *options)
 {
     Buffer program = {0};
     Buffer binary = {0};
     Buffer log = {0};
-    bool done = buffer_read_descriptor(&program, STDIN_FILENO, GIB) &&
+    bool was_read = buffer_read_descriptor(&program, STDIN_FILENO, GIB);
+    spell_in_ascii(&program);
+    bool done = was_read && !program.failed &&
                 nvrtc_compile(buffer_text(&program), options, &binary, &log) &&
                 fwrite(binary.data, 1, binary.size, stdout) == binary.size;
     fputs(buffer_text(&log), stderr);
