@@ -51,6 +51,9 @@ struct metald_client {
     void (*on_transfer)(bool is_sending, uint64_t done, uint64_t size);
 };
 
+/* Once, for a new client. */
+void client_prepare_exchanges(metald_client *client);
+
 /* Starts a request in the client's buffer, for the caller to add fields to. */
 Container client_begin(metald_client *client, const char *method);
 

@@ -1,6 +1,5 @@
 """Past 32 bits: an array of 4 GiB and 16 bytes, and a grid of more than 2^31 threads."""
 
-import os
 import shutil
 import subprocess
 import time
@@ -8,8 +7,8 @@ import time
 import numpy as np
 import pytest
 from support.daemons import METALCTL
-from support.footprint import is_sanitized
 from support.gates import named
+from support.huge import needs_memory, needs_speed, start_roomy
 from support.wire import zeros
 
 COUNT = 2**30 + 4
@@ -21,18 +20,12 @@ kernel void mark_from_end(device uchar *x, constant ulong &size, uint i [[thread
     if (i >= 5) { end[int(i) - int(size) - 5] = i; }
 }"""
 
-pytestmark = pytest.mark.skipif(
-    os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 20 * 2**30,
-    reason="it needs 20 GiB of memory",
-)
+pytestmark = needs_memory
 
 
 @pytest.fixture
 def roomy(new_daemon, device):
-    daemon = new_daemon("timeout = 300").start()
-    if daemon.device_status(device)["memory_size"] < 6 * 2**30:
-        pytest.skip("the device has too little memory")
-    return daemon
+    return start_roomy(new_daemon, device, 6)
 
 
 def run_while_asking_for_status(daemon, *words):
@@ -50,7 +43,7 @@ def run_while_asking_for_status(daemon, *words):
         return answers
 
 
-@pytest.mark.skipif(is_sanitized(), reason="it takes too long under a sanitizer")
+@needs_speed
 def test_an_array_of_more_than_4_gib(roomy, device, tmp_path):
     if shutil.disk_usage(tmp_path).free < 6 * 2**30:
         pytest.skip("it needs 6 GiB of disk")

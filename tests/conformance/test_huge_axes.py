@@ -1,27 +1,17 @@
 """The built-ins along an axis, past 2^31 and 2^32 elements."""
 
-import os
-
 import numpy as np
 import pytest
 from support.axes import along
 from support.checks import assert_same
-from support.footprint import is_sanitized
+from support.huge import needs_memory, needs_speed, start_roomy
 
-pytestmark = [
-    pytest.mark.skipif(
-        os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 20 * 2**30,
-        reason="it needs 20 GiB of memory",
-    ),
-    pytest.mark.skipif(is_sanitized(), reason="it takes too long under a sanitizer"),
-]
+pytestmark = [needs_memory, needs_speed]
 
 
 @pytest.fixture
 def roomy(new_daemon, device):
-    daemon = new_daemon("timeout = 300").start()
-    if daemon.device_status(device)["memory_size"] < 12 * 2**30:
-        pytest.skip("the device has too little memory")
+    daemon = start_roomy(new_daemon, device, 12)
     with daemon.connect(device) as client:
         yield client
 

@@ -1,31 +1,22 @@
 """Element-wise built-ins, transpose and matmul on more than 2^31 elements."""
 
-import os
 import sys
 
 import numpy as np
 import pytest
 from support.checks import assert_same, random
-from support.footprint import is_sanitized
 from support.gates import named
+from support.huge import needs_memory, needs_speed, start_roomy
 
 COLUMN = random((46_400, 1), np.int8)
 ROW = random(46_351, np.int8, seed=1)
 
-pytestmark = [
-    pytest.mark.skipif(
-        os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 20 * 2**30,
-        reason="it needs 20 GiB of memory",
-    ),
-    pytest.mark.skipif(is_sanitized(), reason="it takes too long under a sanitizer"),
-]
+pytestmark = [needs_memory, needs_speed]
 
 
 @pytest.fixture
 def roomy(new_daemon, device):
-    daemon = new_daemon("timeout = 300").start()
-    if daemon.device_status(device)["memory_size"] < 8 * 2**30:
-        pytest.skip("the device has too little memory")
+    daemon = start_roomy(new_daemon, device, 8)
     with daemon.connect(device) as client:
         yield client
 
