@@ -106,3 +106,9 @@ typedef struct Field {
 
 /* Refuses unknown, repeated, missing and mistyped fields. `fields` ends with a zeroed one. */
 bool fields_check(const Object *map, const Field *fields, Error *error);
+
+/* 0 if the map has no such number. */
+static inline uint64_t object_get_uint(const Object *map, const char *key)
+{
+    return object_uint(object_get(map, key));
+}

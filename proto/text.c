@@ -1,8 +1,14 @@
 #include "proto/text.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 #define REPLACEMENT_CHARACTER 0xFFFD
+
+bool text_is_in_any_case(Text text, const char *word)
+{
+    return text.size == strlen(word) && strncasecmp(text.data, word, text.size) == 0;
+}
 
 bool text_starts_with(Text text, const char *prefix)
 {
@@ -133,6 +139,11 @@ static size_t count_leading_ascii(Text text)
         count++;
     }
     return count;
+}
+
+bool text_is_ascii(Text text)
+{
+    return count_leading_ascii(text) == text.size;
 }
 
 void text_copy_as_valid(char *target, Text text)

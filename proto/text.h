@@ -50,6 +50,7 @@ static inline Text text_cut(Text text, size_t most)
 }
 
 bool text_starts_with(Text text, const char *prefix);
+bool text_is_in_any_case(Text text, const char *word);
 
 /* The offset of `needle`, or SIZE_MAX. */
 size_t text_find(Text text, const char *needle);
@@ -68,6 +69,8 @@ bool text_is_identifier(Text text);
 
 /* Accepts decimal digits alone, up to UINT64_MAX. */
 bool text_to_uint(Text text, uint64_t *value);
+
+bool text_is_ascii(Text text);
 
 /* The length of the UTF-8 character that starts `text`, or 0 if there is no valid one. */
 size_t text_character_size(Text text);

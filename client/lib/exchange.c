@@ -16,7 +16,6 @@
 #define KEPT_REQUEST_SIZE MIB
 
 #define NO_DEADLINE UINT64_MAX
-#define NS_PER_MS 1000000
 #define POLL_NS 100000
 #define LONGEST_POLLED_JOB_NS 5000000
 
@@ -163,7 +162,7 @@ static bool wait_for(const metald_client *client, short events, uint64_t deadlin
     int milliseconds = -1;
     if (deadline_ns != NO_DEADLINE) {
         uint64_t left_ns = deadline_ns - smaller(monotonic_ns(), deadline_ns);
-        milliseconds = (int)smaller((left_ns + NS_PER_MS - 1) / NS_PER_MS, INT_MAX);
+        milliseconds = (int)smaller(divide_up(left_ns, MILLISECOND_NS), INT_MAX);
     }
     poll(&(struct pollfd){.fd = client->socket, .events = events}, 1, milliseconds);
     return milliseconds != 0;

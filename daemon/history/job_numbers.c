@@ -44,10 +44,10 @@ static void write_file(const JobNumbers *numbers, uint64_t highest)
 /* 0 for a line that is not a counter's first. */
 static uint64_t version_in(Text line)
 {
-    size_t length = strlen(FORMAT_NAME);
     uint64_t version = 0;
-    bool is_named = line.size > length && text_is((Text){line.data, length}, FORMAT_NAME);
-    return is_named && text_to_uint(text_from(line, length), &version) ? version : 0;
+    bool is_read = text_starts_with(line, FORMAT_NAME) &&
+                   text_to_uint(text_from(line, strlen(FORMAT_NAME)), &version);
+    return is_read ? version : 0;
 }
 
 static uint64_t read_file(const char *path, bool *is_of_later_version)

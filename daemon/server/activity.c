@@ -31,6 +31,11 @@ static const char *phase_of(const Run *run)
     }
 }
 
+static bool is_first_in_its_lane(const Job *job)
+{
+    return job == queue_oldest(&job->device->queue.lanes[job->lane]);
+}
+
 static void encode_job(const Run *run, Buffer *out)
 {
     const Job *job = run->plan.job;
@@ -46,13 +51,8 @@ static void encode_job(const Run *run, Buffer *out)
     encode_string(map_entry(&map, "priority"), priority_names[job->priority]);
     encode_string(map_entry(&map, "phase"), phase_of(run));
     encode_uint(map_entry(&map, "run_ns"),
-                job == queue_oldest(lane) ? queue_running_for_ns(lane) : 0);
+                is_first_in_its_lane(job) ? queue_running_for_ns(lane) : 0);
     encode_uint(map_entry(&map, "age_ns"), monotonic_ns() - run->arrived_ns);
-}
-
-static bool is_first_in_its_lane(const Job *job)
-{
-    return job == queue_oldest(&job->device->queue.lanes[job->lane]);
 }
 
 /* Only a run gives its job a number. */

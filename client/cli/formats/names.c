@@ -1,7 +1,5 @@
 #include "client/cli/formats/names.h"
 
-#include <strings.h>
-
 static const struct {
     const char *name;
     FileFormat format;
@@ -11,8 +9,7 @@ static const struct {
 static FileFormat format_called(Text name)
 {
     for (size_t index = 0; index < COUNT_OF(formats); index++) {
-        if (name.size == strlen(formats[index].name) &&
-            strncasecmp(name.data, formats[index].name, name.size) == 0) {
+        if (text_is_in_any_case(name, formats[index].name)) {
             return formats[index].format;
         }
     }

@@ -217,14 +217,6 @@ static bool read_exactly(Reading *reading, Source *source, void *target, size_t 
            REFUSE(reading, "it is cut short, inside its header");
 }
 
-static bool is_ascii(Text text)
-{
-    while (text.size > 0 && (unsigned char)text.data[0] < 0x80) {
-        text = text_from(text, 1);
-    }
-    return text.size == 0;
-}
-
 bool npy_read_header(Reading *reading, Source *source, NpyHeader *header)
 {
     char start[NPY_MAGIC_SIZE + 2];
@@ -243,7 +235,7 @@ bool npy_read_header(Reading *reading, Source *source, NpyHeader *header)
     Buffer converted = {0};
     bool is_read = length <= LONGEST_HEADER && buffer_extend(&text, length) &&
                    read_exactly(reading, source, text.data, length);
-    bool is_latin = is_read && version < 3 && !is_ascii(text_of_buffer(&text));
+    bool is_latin = is_read && version < 3 && !text_is_ascii(text_of_buffer(&text));
     is_read = is_read &&
               (!is_latin ||
                encoding_convert(text_of_buffer(&text), "ISO-8859-1", &converted, reading->error)) &&

@@ -27,10 +27,8 @@ static void append_dictionary(const Writing *writing, Buffer *out)
 /* The oldest that will do: 2 has longer headers, and 3 has them in UTF-8. */
 static char version_for(Text dictionary)
 {
-    for (size_t index = 0; index < dictionary.size; index++) {
-        if ((unsigned char)dictionary.data[index] >= 0x80) {
-            return 3;
-        }
+    if (!text_is_ascii(dictionary)) {
+        return 3;
     }
     return dictionary.size + HEADER_ALIGNMENT > UINT16_MAX ? 2 : 1;
 }

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #define MINUS_SIGN "\xE2\x88\x92"
 #define FULL_WIDTH_START "\xEF\xBC"
@@ -160,20 +159,16 @@ static inline double real_of(const Numeral *numeral, Text digits)
                        : read_slowly(digits, exponent);
 }
 
-static bool is_word(Text text, const char *word)
-{
-    return text.size == strlen(word) && strncasecmp(text.data, word, text.size) == 0;
-}
-
 static bool read_word(Text cell, Text word, bool is_negative, Number *number)
 {
-    if (is_word(cell, "true") || is_word(cell, "false")) {
-        *number = (Number){CLASS_BOOL, .natural = is_word(cell, "true")};
+    if (text_is_in_any_case(cell, "true") || text_is_in_any_case(cell, "false")) {
+        *number = (Number){CLASS_BOOL, .natural = text_is_in_any_case(cell, "true")};
         return true;
     }
-    double real = is_word(word, "nan") ? NAN : INFINITY;
+    double real = text_is_in_any_case(word, "nan") ? NAN : INFINITY;
     *number = (Number){CLASS_FLOAT, .real = is_negative ? -real : real};
-    return is_word(word, "nan") || is_word(word, "inf") || is_word(word, "infinity");
+    return text_is_in_any_case(word, "nan") || text_is_in_any_case(word, "inf") ||
+           text_is_in_any_case(word, "infinity");
 }
 
 /* What follows the whole part, which began at `start`. Inlined, the numeral stays in registers. */

@@ -95,7 +95,7 @@ const Object *listing_next(Listing *listing)
 {
     if (listing->next == object_count(listing->page) && !listing->is_last_page && !ferror(stdout)) {
         progress_count_jobs(listing->count);
-        fetch_page(listing, row_number(object_at(listing->page, listing->next - 1), "job"));
+        fetch_page(listing, object_get_uint(object_at(listing->page, listing->next - 1), "job"));
     }
     const Object *row = object_at(listing->page, listing->next);
     listing->next += row != NULL;

@@ -34,11 +34,6 @@ static inline bool listing_is_empty(const Listing *listing)
     return object_count(listing->page) == 0;
 }
 
-static inline uint64_t row_number(const Object *row, const char *key)
-{
-    return object_uint(object_get(row, key));
-}
-
 /* Empty for none. */
 static inline Text row_text(const Object *row, const char *key)
 {

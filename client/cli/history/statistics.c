@@ -37,9 +37,9 @@ typedef struct Kernel {
 
 static bool add_samples(Kernel *kernel, const Object *row)
 {
-    uint64_t times[SPAN_COUNT] = {row_number(row, "run_ns"), row_number(row, "queue_ns")};
-    times[SPAN_LATENCY] = times[SPAN_RUN] + times[SPAN_QUEUE] + row_number(row, "compile_ns") +
-                          row_number(row, "transfer_ns");
+    uint64_t times[SPAN_COUNT] = {object_get_uint(row, "run_ns"), object_get_uint(row, "queue_ns")};
+    times[SPAN_LATENCY] = times[SPAN_RUN] + times[SPAN_QUEUE] + object_get_uint(row, "compile_ns") +
+                          object_get_uint(row, "transfer_ns");
     bool has_room = true;
     for (Span span = 0; span < SPAN_COUNT; span++) {
         kernel->sums[span] += times[span];
@@ -184,7 +184,7 @@ static void print_as_table(const Object *kernels)
         }
         for (size_t time = 0; time < COUNT_OF(times); time++) {
             const Object *span = object_get(kernel, times[time][0]);
-            table_add(&table, "%s", duration_text(row_number(span, times[time][1])).text);
+            table_add(&table, "%s", duration_text(object_get_uint(span, times[time][1])).text);
         }
     }
     table_print(&table);
@@ -201,14 +201,15 @@ static void print_csv_line(const Object *kernel)
     csv_append_text(&line, row_text(kernel, "kernel"));
     buffer_append_text(&line, ",");
     csv_append_text(&line, row_text(kernel, "device"));
-    printf("%s,%" PRIu64 ",%" PRIu64 ",%" PRIu64, buffer_text(&line), row_number(kernel, "jobs"),
-           row_number(kernel, "done"), row_number(kernel, "failed"));
+    printf("%s,%" PRIu64 ",%" PRIu64 ",%" PRIu64, buffer_text(&line),
+           object_get_uint(kernel, "jobs"), object_get_uint(kernel, "done"),
+           object_get_uint(kernel, "failed"));
     for (Span span = 0; span < SPAN_COUNT; span++) {
         const Object *figures = object_get(kernel, span_names[span]);
         for (size_t index = 0; index <= COUNT_OF(percentiles); index++) {
             fputc(',', stdout);
             if (figures) {
-                printf("%" PRIu64, row_number(figures, figure_name(index)));
+                printf("%" PRIu64, object_get_uint(figures, figure_name(index)));
             }
         }
     }

@@ -74,15 +74,15 @@ typedef struct Place {
 /* These are false if memory has run out. */
 static bool add_job(Trace *trace, const Object *row)
 {
-    TracedJob job = {.number = row_number(row, "job"),
-                     .process = row_number(row, "pid"),
-                     .arrival_ns = row_number(row, "time_us") * 1000,
+    TracedJob job = {.number = object_get_uint(row, "job"),
+                     .process = object_get_uint(row, "pid"),
+                     .arrival_ns = object_get_uint(row, "time_us") * 1000,
                      .client = groups_find(&trace->clients, row_text(row, "client"), sizeof(Track)),
                      .device =
                          groups_find(&trace->devices, row_text(row, "device"), sizeof(Track))};
     bool has_room = job.client && job.device;
     for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
-        job.lengths[phase] = row_number(row, phase_keys[phase]);
+        job.lengths[phase] = object_get_uint(row, phase_keys[phase]);
     }
     for (Detail detail = 0; detail < DETAIL_COUNT; detail++) {
         job.details[detail] =

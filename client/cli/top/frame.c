@@ -17,14 +17,10 @@ typedef struct Load {
     double jobs_per_second;
 } Load;
 
-static uint64_t number_in(const Object *map, const char *key)
-{
-    return object_uint(object_get(map, key));
-}
-
 static double growth_of(const Object *now, const Object *before, const char *key)
 {
-    return (double)(number_in(now, key) - smaller(number_in(before, key), number_in(now, key)));
+    return (double)(object_get_uint(now, key) -
+                    smaller(object_get_uint(before, key), object_get_uint(now, key)));
 }
 
 /* A client that is new since the earlier sample has done everything since then. */
@@ -69,16 +65,16 @@ static void write_summary(const Object *now, const char *hint, Buffer *out)
 {
     buffer_append_text(out, "metald ");
     text_append_printable(out, object_text(object_get(now, "version")), false);
-    buffer_printf(out, ", process %" PRIu64 ", up for %s%s\n", number_in(now, "pid"),
-                  duration_text(number_in(now, "uptime_ns")).text, hint);
+    buffer_printf(out, ", process %" PRIu64 ", up for %s%s\n", object_get_uint(now, "pid"),
+                  duration_text(object_get_uint(now, "uptime_ns")).text, hint);
     buffer_printf(
         out, "Jobs: %" PRIu64 " under way, %" PRIu64 " done, %" PRIu64 " failed or cancelled\n",
-        number_in(now, "jobs_unfinished"), number_in(now, "jobs_done"),
-        number_in(now, "jobs_not_done"));
+        object_get_uint(now, "jobs_unfinished"), object_get_uint(now, "jobs_done"),
+        object_get_uint(now, "jobs_not_done"));
     buffer_printf(out, "Host memory: %s of %s. Named arrays: %" PRIu64 "\n",
-                  size_text(number_in(now, "host_memory_in_use")).text,
-                  size_text(number_in(object_get(now, "limits"), "max_memory")).text,
-                  number_in(now, "named_arrays"));
+                  size_text(object_get_uint(now, "host_memory_in_use")).text,
+                  size_text(object_get_uint(object_get(now, "limits"), "max_memory")).text,
+                  object_get_uint(now, "named_arrays"));
     write_problem(now, "history_problem", "History", out);
     write_problem(now, "spool_problem", "Submitted jobs", out);
 }
@@ -86,8 +82,9 @@ static void write_summary(const Object *now, const char *hint, Buffer *out)
 /* Rounded down, so that 100% means that nothing was compiled. */
 static void add_cache_hits(Table *table, const Object *device)
 {
-    uint64_t hits = number_in(device, "memory_cache_hits") + number_in(device, "disk_cache_hits");
-    uint64_t lookups = hits + number_in(device, "compiles");
+    uint64_t hits =
+        object_get_uint(device, "memory_cache_hits") + object_get_uint(device, "disk_cache_hits");
+    uint64_t lookups = hits + object_get_uint(device, "compiles");
     if (lookups > 0) {
         table_add(table, "%" PRIu64 "%%", 100 * hits / lookups);
     } else {
@@ -101,8 +98,8 @@ static void add_device(Table *table, const Object *device, const Load *load)
     table_add_field(table, device, "state");
     add_load(table, load);
     table_add_field(table, device, "jobs");
-    table_add(table, "%s", size_text(number_in(device, "memory_in_use")).text);
-    table_add(table, "%s", size_text(number_in(device, "memory_limit")).text);
+    table_add(table, "%s", size_text(object_get_uint(device, "memory_in_use")).text);
+    table_add(table, "%s", size_text(object_get_uint(device, "memory_limit")).text);
     add_cache_hits(table, device);
     table_add_field(table, device, "compiles");
     table_add_field(table, device, "pipelines");
@@ -130,7 +127,7 @@ static const Object *find_client(const Object *sample, uint64_t connection)
 {
     const Object *clients = object_get(sample, "clients");
     for (size_t index = 0; index < object_count(clients); index++) {
-        if (number_in(object_at(clients, index), "connection") == connection) {
+        if (object_get_uint(object_at(clients, index), "connection") == connection) {
             return object_at(clients, index);
         }
     }
@@ -147,8 +144,11 @@ static int compare_clients(const void *left_load, const void *right_load)
         return left->busy > right->busy ? -1 : 1;
     }
     for (size_t key = 0; key < COUNT_OF(keys); key++) {
-        if (number_in(left->entry, keys[key]) != number_in(right->entry, keys[key])) {
-            return number_in(left->entry, keys[key]) > number_in(right->entry, keys[key]) ? -1 : 1;
+        if (object_get_uint(left->entry, keys[key]) != object_get_uint(right->entry, keys[key])) {
+            return object_get_uint(left->entry, keys[key]) >
+                           object_get_uint(right->entry, keys[key])
+                       ? -1
+                       : 1;
         }
     }
     return (left->entry > right->entry) - (left->entry < right->entry);
@@ -158,12 +158,12 @@ static void add_client(Table *table, const Load *load)
 {
     const Object *client = load->entry;
     table_add_field(table, client, "client");
-    table_add_field(table, number_in(client, "pid") ? client : NULL, "pid");
+    table_add_field(table, object_get_uint(client, "pid") ? client : NULL, "pid");
     add_load(table, load);
     table_add_field(table, client, "jobs");
     table_add_field(table, client, "jobs_run");
-    table_add(table, "%s", size_text(number_in(client, "host_memory")).text);
-    table_add(table, "%s", size_text(number_in(client, "device_memory")).text);
+    table_add(table, "%s", size_text(object_get_uint(client, "host_memory")).text);
+    table_add(table, "%s", size_text(object_get_uint(client, "device_memory")).text);
 }
 
 /* How many entries to show in so many lines, of which the last tells of any others. */
@@ -189,8 +189,8 @@ static void write_clients(const Frame *frame, size_t lines, Buffer *out)
     }
     for (size_t index = 0; index < count; index++) {
         const Object *client = object_at(clients, index);
-        loads[index] =
-            load_of(frame, client, find_client(frame->before, number_in(client, "connection")));
+        loads[index] = load_of(frame, client,
+                               find_client(frame->before, object_get_uint(client, "connection")));
     }
     qsort(loads, count, sizeof *loads, compare_clients);
     Table table = {.alignments = "lrrrrrrr", .widest_cell = WIDEST_NAME};
@@ -216,8 +216,8 @@ static void write_jobs(const Frame *frame, size_t count, size_t lines, Buffer *o
         for (size_t key = 0; key < COUNT_OF(keys); key++) {
             table_add_field(&table, job, keys[key]);
         }
-        table_add(&table, "%s", duration_text(number_in(job, "age_ns")).text);
-        table_add(&table, "%s", duration_text(number_in(job, "run_ns")).text);
+        table_add(&table, "%s", duration_text(object_get_uint(job, "age_ns")).text);
+        table_add(&table, "%s", duration_text(object_get_uint(job, "run_ns")).text);
     }
     write_table(frame, &table, "PRIORITY DEVICE RUN CLIENT AGE", out);
     write_rest(count, shown, lines, out);
@@ -240,7 +240,7 @@ void frame_write(const Frame *frame, Buffer *out)
     size_t used = count_lines(out) + 2 * TABLE_OVERHEAD;
     size_t lines = larger(frame->size.rows, used + 2) - used;
     size_t clients = object_count(object_get(frame->now, "clients"));
-    size_t jobs = larger(number_in(frame->now, "jobs_unfinished"),
+    size_t jobs = larger(object_get_uint(frame->now, "jobs_unfinished"),
                          object_count(object_get(frame->now, "jobs")));
     size_t client_lines = smaller(clients, lines - smaller(jobs, lines / 2));
     write_clients(frame, client_lines, out);

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-/* Around such calls. It waits for a recording under way, which takes under a millisecond. */
+/* Around such calls. It waits for a recording under way, which runs no kernel. */
 void cuda_forbid_recording(void);
 void cuda_allow_recording(void);
 
