@@ -1,7 +1,7 @@
 // Random floats from Philox 4x32 with ten rounds (Salmon, Moraes, Dror and Shaw, 2011). Its key is
 // the seed, and its counter the number of a block of four results, so no thread needs any state.
-// Besides what the headers need, the planner defines SEED_TYPE, IS_NORMAL, and IS_ALIGNED if the
-// output can take a whole block at once.
+// Besides what the headers need, the planner defines SEED_TYPE, IS_NORMAL, IS_ALIGNED if the output
+// can take a whole block at once, and TURNS, the blocks that a thread makes.
 #include "pieces.h"
 #include "series.h"
 
@@ -65,6 +65,19 @@ static float4 draw(ulong number, ulong seed, Distribution distribution)
     return select(raised, float4(distribution.most), raised > distribution.most);
 }
 
+static void write_block(device float *output, ulong count, ulong number, float4 block)
+{
+    if (IS_ALIGNED && 4 * number + 4 <= count) {
+        ((device float4 *)output)[number] = block;
+        return;
+    }
+    for (uint index = 0; index < 4; index++) {
+        if (4 * number + index < count) {
+            output[4 * number + index] = block[index];
+        }
+    }
+}
+
 kernel void draw_numbers(device float *output [[buffer(0)]], constant SEED_TYPE &seed [[buffer(1)]],
                          constant Distribution &distribution [[buffer(2)]],
                          constant ulong &first [[buffer(3)]],
@@ -72,15 +85,9 @@ kernel void draw_numbers(device float *output [[buffer(0)]], constant SEED_TYPE 
 {
     const Distribution own = distribution;
     const ulong key = ulong(seed);
-    const ulong number = first + position;
-    const float4 drawn = draw(number, key, own);
-    if (IS_ALIGNED && 4 * number + 4 <= own.count) {
-        ((device float4 *)output)[number] = drawn;
-        return;
-    }
-    for (uint index = 0; index < 4; index++) {
-        if (4 * number + index < own.count) {
-            output[4 * number + index] = drawn[index];
-        }
+    const ulong stride = ((own.count + 3) / 4 + TURNS - 1) / TURNS;
+    for (uint turn = 0; turn < TURNS; turn++) {
+        const ulong number = first + position + turn * stride;
+        write_block(output, own.count, number, draw(number, key, own));
     }
 }

@@ -42,8 +42,7 @@ static uint digit_of(Bits bits, uint shift)
 static void write_position(device uint *positions, ulong place, uint position, bool is_index)
 {
     if (is_index) {
-        positions[2 * place] = position;
-        positions[2 * place + 1] = 0;
+        ((device ulong *)positions)[place] = position;
     } else {
         positions[place] = position;
     }
@@ -162,8 +161,24 @@ kernel void move_by_digits(device const Bits *input [[buffer(0)]],
 #define GROUP_SIZE DIGITS
 #define SHARE (TILE / GROUP_SIZE)
 
-// For SIMD groups of as few as eight lanes.
-#define MOST_PARTS 32
+// An element that has the last key. Of a float it is a NaN.
+#define GREATEST Bits(Bits(~Bits(0)) >> IS_SIGNED)
+
+// Places past the tile's end get the last key, and so stay at the end.
+static void read_share(device const Bits *tile, uint start, uint stride, uint count,
+                       thread Bits *elements)
+{
+    device const Bits *own = tile + start;
+    if (count == TILE) {
+        for (uint turn = 0; turn < SHARE; turn++) {
+            elements[turn] = own[turn * stride];
+        }
+        return;
+    }
+    for (uint turn = 0; turn < SHARE; turn++) {
+        elements[turn] = start + turn * stride < count ? own[turn * stride] : GREATEST;
+    }
+}
 
 [[max_total_threads_per_threadgroup(GROUP_SIZE)]]
 kernel void count_digits(device const Bits *input [[buffer(0)]], device uint *counts [[buffer(1)]],
@@ -174,39 +189,57 @@ kernel void count_digits(device const Bits *input [[buffer(0)]], device uint *co
     threadgroup atomic_uint own[DIGITS];
     const uint member = position % GROUP_SIZE;
     const Tile tile = find_tile(sorting, (first + position) / GROUP_SIZE);
+    const uint shift = sorting.shift;
     Bits elements[SHARE];
-    for (uint turn = 0; turn < SHARE; turn++) {
-        elements[turn] =
-            input[tile.row_start + tile.start + min(turn * GROUP_SIZE + member, tile.count - 1)];
-    }
+    read_share(input + tile.row_start + tile.start, member, GROUP_SIZE, tile.count, elements);
     atomic_store_explicit(&own[member], 0, memory_order_relaxed);
     threadgroup_barrier(mem_flags::mem_threadgroup);
     for (uint turn = 0; turn < SHARE; turn++) {
-        if (turn * GROUP_SIZE + member < tile.count) {
-            atomic_fetch_add_explicit(&own[digit_of(elements[turn], sorting.shift)], 1,
-                                      memory_order_relaxed);
-        }
+        atomic_fetch_add_explicit(&own[digit_of(elements[turn], shift)], 1, memory_order_relaxed);
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
     counts[place_of_count(tile, sorting, member)] =
-        atomic_load_explicit(&own[member], memory_order_relaxed);
+        atomic_load_explicit(&own[member], memory_order_relaxed) -
+        (member == DIGITS - 1 ? TILE - tile.count : 0);
 }
 
-// Of the lanes that have this one's digit: how many come before it, and how many there are.
-static uint2 count_peers(uint digit, uint lane, uint width)
+// Neighbouring threads, in teams of TEAM_SIZE, each rank one part of the tile, a row at a time. A
+// team has a word for each digit. Its upper half counts the digit so far, and its lower half has a bit
+// for each member that has the digit in this row.
+#define TEAM_SIZE 16
+#define TEAMS (GROUP_SIZE / TEAM_SIZE)
+#define ONE_MORE (1u << TEAM_SIZE)
+
+// So that two teams' words for one digit are in different banks.
+#define TEAM_STRIDE (DIGITS + TEAM_SIZE)
+
+static void wait_for_team(uint width)
 {
-    ulong peers = ~ulong(0) >> (64 - width);
-    for (uint bit = 1; bit < DIGITS; bit *= 2) {
-        const bool is_set = (digit & bit) != 0;
-        const ulong votes = ulong(simd_vote::vote_t(simd_ballot(is_set)));
-        peers &= is_set ? votes : ~votes;
+    if (width >= TEAM_SIZE) {
+        simdgroup_barrier(mem_flags::mem_threadgroup);
+    } else {
+        threadgroup_barrier(mem_flags::mem_threadgroup);
     }
-    return uint2(uint(popcount(peers & ((ulong(1) << lane) - 1))), uint(popcount(peers)));
+}
+
+// How many elements of this digit the team has had before this one.
+static uint rank_in_team(threadgroup uint *word, uint lane, uint width)
+{
+    threadgroup atomic_uint *shared = (threadgroup atomic_uint *)word;
+    atomic_fetch_add_explicit(shared, ONE_MORE | 1u << lane, memory_order_relaxed);
+    wait_for_team(width);
+    const uint seen = *word;
+    const uint from_here = popcount(seen % ONE_MORE >> lane);
+    wait_for_team(width);
+    if (from_here == 1) {
+        *word = seen & ~(ONE_MORE - 1);
+    }
+    wait_for_team(width);
+    return seen / ONE_MORE - from_here;
 }
 
 // The tile is first sorted in threadgroup memory, so that neighbouring threads write neighbouring
-// places. Each SIMD group ranks one part of it, a row of lanes at a time. Places past the tile's end
-// count as the last digit, and so stay at the end.
+// places.
 [[max_total_threads_per_threadgroup(GROUP_SIZE)]]
 kernel void move_by_digits(device const Bits *input [[buffer(0)]],
                            device Bits *output [[buffer(1)]],
@@ -218,91 +251,94 @@ kernel void move_by_digits(device const Bits *input [[buffer(0)]],
                            uint position [[thread_position_in_grid]],
                            uint width [[threads_per_simdgroup]])
 {
-    threadgroup ushort counts[MOST_PARTS][DIGITS];
-    threadgroup uint part_totals[MOST_PARTS];
+    typedef conditional_t<sizeof(Bits) == 8, ulong, uint> Slot;
+    constexpr uint slots_for_words = TEAMS * TEAM_STRIDE * sizeof(uint) / sizeof(Slot);
+    threadgroup Slot sorted[TILE > slots_for_words ? TILE : slots_for_words];
+    threadgroup uint *words = (threadgroup uint *)sorted; // until the ranks are known
+    threadgroup uint simd_totals[GROUP_SIZE / 4];
     threadgroup uint offsets[DIGITS]; // from a place in the sorted tile to that in the row
-    threadgroup conditional_t<sizeof(Bits) == 8, ulong, uint> sorted[TILE];
 
+    const Sorting own = sorting;
     const uint member = position % GROUP_SIZE;
-    const uint lane = member % width;
-    const uint part = member / width;
-    const uint parts = GROUP_SIZE / width;
+    const uint lane = member % TEAM_SIZE;
+    const uint team = member / TEAM_SIZE;
     const Tile tile = find_tile(sorting, (first + position) / GROUP_SIZE);
-    const ulong tile_start = tile.row_start + tile.start;
-    const uint own_start = part * width * SHARE + lane;
+    const uint own_start = team * TEAM_SIZE * SHARE + lane;
+    const ulong own_place = tile.row_start + tile.start + own_start;
 
     Bits elements[SHARE];
-    for (uint turn = 0; turn < SHARE; turn++) {
-        elements[turn] = input[tile_start + min(own_start + turn * width, tile.count - 1)];
-    }
+    read_share(input + tile.row_start + tile.start, own_start, TEAM_SIZE, tile.count, elements);
     const uint place_in_row = first_place(totals, tile, sorting, member);
-    for (uint each = 0; each < parts; each++) {
-        counts[each][member] = 0;
+    for (uint each = 0; each < TEAMS; each++) {
+        words[each * TEAM_STRIDE + member] = 0;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 
-    uint digits[SHARE];
+    // Each has its word's index in the upper half, to save registers.
     uint ranks[SHARE];
     for (uint turn = 0; turn < SHARE; turn++) {
-        const bool is_there = own_start + turn * width < tile.count;
-        digits[turn] = is_there ? digit_of(elements[turn], sorting.shift) : DIGITS - 1;
-        const uint2 peers = count_peers(digits[turn], lane, width);
-        const uint before = counts[part][digits[turn]];
-        ranks[turn] = before + peers.x;
-        simdgroup_barrier(mem_flags::mem_threadgroup);
-        if (peers.x == 0) {
-            counts[part][digits[turn]] = ushort(before + peers.y);
-        }
-        simdgroup_barrier(mem_flags::mem_threadgroup);
+        const uint word = team * TEAM_STRIDE + digit_of(elements[turn], own.shift);
+        ranks[turn] = word << 16 | rank_in_team(&words[word], lane, width);
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 
+    uint counts[TEAMS];
     uint total = 0;
-    for (uint each = 0; each < parts; each++) {
-        total += counts[each][member];
+    for (uint each = 0; each < TEAMS; each++) {
+        counts[each] = total;
+        total += words[each * TEAM_STRIDE + member] / ONE_MORE;
     }
     uint start = simd_prefix_exclusive_sum(total);
-    if (lane == width - 1) {
-        part_totals[part] = start + total;
+    if (member % width == width - 1) {
+        simd_totals[member / width] = start + total;
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    for (uint each = 0; each < part; each++) {
-        start += part_totals[each];
+    for (uint each = 0; each < GROUP_SIZE / width; each++) {
+        start += each < member / width ? simd_totals[each] : 0;
     }
     offsets[member] = place_in_row - start;
-    for (uint each = 0; each < parts; each++) {
-        const uint count = counts[each][member];
-        counts[each][member] = ushort(start);
-        start += count;
+    for (uint each = 0; each < TEAMS; each++) {
+        words[each * TEAM_STRIDE + member] = start + counts[each];
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
 
     for (uint turn = 0; turn < SHARE; turn++) {
-        ranks[turn] += counts[part][digits[turn]];
-        sorted[ranks[turn]] = elements[turn];
+        ranks[turn] = words[ranks[turn] >> 16] + (ranks[turn] & 0xFFFF);
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
+    for (uint turn = 0; turn < SHARE; turn++) {
+        sorted[ranks[turn]] = elements[turn];
+    }
+#if HAS_POSITIONS
+    uint origins[SHARE];
+    for (uint turn = 0; turn < SHARE; turn++) {
+        const uint index = own_start + turn * TEAM_SIZE;
+        origins[turn] = own.is_first || index >= tile.count ? tile.start + index
+                                                            : positions[own_place + turn * TEAM_SIZE];
+    }
+#endif
+    threadgroup_barrier(mem_flags::mem_threadgroup);
     uint places[SHARE];
+    const uint written = own.writes_elements ? tile.count : 0;
     for (uint turn = 0; turn < SHARE; turn++) {
         const uint index = turn * GROUP_SIZE + member;
         const Bits bits = Bits(sorted[index]);
-        places[turn] = offsets[digit_of(bits, sorting.shift)] + index;
-        if (index < tile.count && sorting.writes_elements) {
-            output[tile.row_start + places[turn]] = bits;
+        places[turn] = offsets[digit_of(bits, own.shift)] + index;
+        if (index < written) {
+            (output + tile.row_start)[places[turn]] = bits;
         }
     }
 #if HAS_POSITIONS
     threadgroup_barrier(mem_flags::mem_threadgroup);
     for (uint turn = 0; turn < SHARE; turn++) {
-        const uint index = min(own_start + turn * width, tile.count - 1);
-        sorted[ranks[turn]] = sorting.is_first ? tile.start + index : positions[tile_start + index];
+        sorted[ranks[turn]] = origins[turn];
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
     for (uint turn = 0; turn < SHARE; turn++) {
         const uint index = turn * GROUP_SIZE + member;
         if (index < tile.count) {
             write_position(moved_positions, tile.row_start + places[turn], uint(sorted[index]),
-                           sorting.writes_indices);
+                           own.writes_indices);
         }
     }
 #endif

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #define MOST_THREADS 8
-#define BYTES_FOR_A_THREAD (4 * MIB)
-#define PIECE_SIZE MIB
+#define BYTES_FOR_A_THREAD (2 * MIB)
+#define PIECE_SIZE (256 * KIB)
 
 typedef struct Copy {
     char *target;
@@ -49,7 +49,7 @@ void copy_in_parallel(void *target, const void *source, size_t size)
 {
     Copy copy = {target, source, size};
     pthread_t helpers[MOST_THREADS];
-    size_t threads = smaller(size / BYTES_FOR_A_THREAD, MOST_THREADS);
+    size_t threads = smaller(divide_up(size, BYTES_FOR_A_THREAD), MOST_THREADS);
     size_t count =
         threads > 1 ? start_helpers(&copy, helpers, smaller(threads, available_cores()) - 1) : 0;
     copy_pieces(&copy);

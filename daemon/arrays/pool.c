@@ -12,8 +12,11 @@
 #define SMALLEST_SLAB (64 * KIB)
 #define LARGEST_SHARED_SLAB (32 * MIB)
 
-/* Empty slabs of a pool beyond this are given back to the system. */
+/* Empty slabs of a pool beyond this are given back to the system. They may first linger, up to a
+ * part of the heap, since a loop that makes a large result will at once want its like again. */
 #define KEPT_EMPTY (256 * MIB)
+#define LINGER_MILLISECONDS 1000
+#define LINGERING_PART 8
 
 /* Each takes a descriptor. */
 #define MOST_SLABS_APART 256
@@ -52,17 +55,48 @@ void slab_retire(Slab *slab)
     offload(allocator->loop, slab->size / FREE_SPEEDUP, free_slab, NULL, slab);
 }
 
-/* Keeps the newest empty slabs, up to `kept` bytes. */
-static void trim(Pool *pool, uint64_t kept)
+/* Keeps the newest empty slabs, up to `kept` bytes, and `lingering` more of those that were in use
+ * a moment ago. Says whether any lingers. */
+static bool trim(Pool *pool, uint64_t kept, uint64_t lingering)
 {
+    uint64_t now = uv_now(pool->heap->allocator->loop);
+    uint64_t lingered = 0;
     for (ListNode *node = pool->slabs.last; node;) {
         Slab *slab = LIST_ITEM(node, Slab, node);
         node = node->previous;
-        if (slab->block_count == 0 && slab->size > kept) {
-            slab_retire(slab);
-        } else if (slab->block_count == 0) {
-            kept -= slab->size;
+        if (slab->block_count > 0) {
+            continue;
         }
+        if (slab->size <= kept) {
+            kept -= slab->size;
+        } else if (lingered + slab->size <= lingering &&
+                   now - slab->emptied_ms < LINGER_MILLISECONDS) {
+            lingered += slab->size;
+        } else {
+            slab_retire(slab);
+        }
+    }
+    return lingered > 0;
+}
+
+static void trim_all(uv_timer_t *timer);
+
+/* A large array in a pool of many apps is to have a new slab, which a private worker can be lent.
+ */
+static void trim_as_usual(Pool *pool)
+{
+    uv_timer_t *timer = &pool->heap->allocator->trim_timer;
+    bool may_linger = pool->app || pool->is_never_lent;
+    if (trim(pool, KEPT_EMPTY, may_linger ? heap_limit(pool->heap) / LINGERING_PART : 0) &&
+        !uv_is_active((uv_handle_t *)timer)) {
+        uv_timer_start(timer, trim_all, LINGER_MILLISECONDS, 0);
+    }
+}
+
+static void trim_all(uv_timer_t *timer)
+{
+    LIST_EACH(node, &HOLDER_OF(timer, Allocator, trim_timer)->pools) {
+        trim_as_usual(LIST_ITEM(node, Pool, node));
     }
 }
 
@@ -127,7 +161,7 @@ static Slab *add_slab(Pool *pool, uint64_t needed, uint64_t usual, Error *error)
             allocator->reclaim(allocator);
         }
         LIST_EACH(node, &allocator->pools) {
-            trim(LIST_ITEM(node, Pool, node), 0);
+            trim(LIST_ITEM(node, Pool, node), 0, 0);
         }
         size = slab_size_for(heap, needed);
         if (!check_room(pool, size, error)) {
@@ -210,7 +244,7 @@ bool pool_take(Pool *pool, uint64_t size, Block *block, Error *error)
         return true;
     }
     if (pool->keeps_apart && pool->slabs.count >= MOST_SLABS_APART) {
-        trim(pool, 0);
+        trim(pool, 0, 0);
     }
     bool goes_apart = pool->keeps_apart && pool->slabs.count < MOST_SLABS_APART;
     LIST_EACH(node, &pool->slabs) {
@@ -274,7 +308,8 @@ void pool_give_back(const Block *block)
     if (slab->is_reserved) {
         slab->heap->allocator->on_slab_freed(slab->heap->allocator, slab);
     }
-    trim(slab->pool, KEPT_EMPTY);
+    slab->emptied_ms = uv_now(slab->heap->allocator->loop);
+    trim_as_usual(slab->pool);
 }
 
 void pool_shrink(Block *block, uint64_t size)

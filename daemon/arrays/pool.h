@@ -37,6 +37,7 @@ struct Allocator {
     List *woken; /* takes those who waited for an array that has been made */
     void (*on_slab_freed)(Allocator *allocator, const Slab *slab); /* or may go to another app */
     void (*reclaim)(Allocator *allocator);                         /* before a refusal */
+    uv_timer_t trim_timer;
     /* See purgeable.h. */
     List purgeable;
     uv_timer_t sweep_timer;
@@ -46,8 +47,9 @@ struct Allocator {
 typedef struct Pool {
     ListNode node;
     Heap *heap;
-    uint64_t app;     /* the only one whose data it ever holds, or 0 */
-    bool keeps_apart; /* it gives a block a slab of its own, unless it has very many */
+    uint64_t app;       /* the only one whose data it ever holds, or 0 */
+    bool keeps_apart;   /* it gives a block a slab of its own, unless it has very many */
+    bool is_never_lent; /* to a private worker */
     List slabs;
     uint64_t size;
     const struct Pool *sibling; /* the next in a ring of a client's pools of one heap, or NULL */
@@ -73,6 +75,7 @@ struct Slab {
     size_t block_count;
     uint64_t blocks_ever;
     uint64_t untouched_from;
+    uint64_t emptied_ms;   /* by the loop's clock */
     bool needs_discarding; /* when it is freed, since a client may go on mapping it */
     bool is_reserved;      /* for one block */
     bool is_exported; /* its client maps it, so its descriptor is needed as soon as it is made */

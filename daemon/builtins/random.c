@@ -16,6 +16,9 @@ enum {
 
 #define BLOCK_SIZE 4
 
+/* With one block for each thread, a GPU cannot start threads as fast as it could write. */
+#define GPU_TURNS 8
+
 /* The Distribution of kernels/random.metal. */
 typedef struct Distribution {
     uint64_t count;
@@ -82,14 +85,17 @@ static bool plan_random(Planner *planner, Error *error)
         return false;
     }
     distribution.count = shape_count(&out.shape);
+    unsigned turns = planner->device->is_gpu ? GPU_TURNS : 1;
     char defines[128];
-    snprintf(defines, sizeof defines,
-             "#define SEED_TYPE %s\n#define IS_NORMAL %d\n#define IS_ALIGNED %d\n",
-             dtype_metal_name(seed.dtype), planner->builtin == &builtin_normal,
-             out.binding.offset % (BLOCK_SIZE * sizeof(float)) == 0);
+    snprintf(
+        defines, sizeof defines,
+        "#define SEED_TYPE %s\n#define IS_NORMAL %d\n#define IS_ALIGNED %d\n#define TURNS %u\n",
+        dtype_metal_name(seed.dtype), planner->builtin == &builtin_normal,
+        out.binding.offset % (BLOCK_SIZE * sizeof(float)) == 0, turns);
     pieces_dispatch_threads(
         planner,
-        (Dispatch){"draw_numbers", defines, divide_up(distribution.count, BLOCK_SIZE),
+        (Dispatch){"draw_numbers", defines,
+                   divide_up(divide_up(distribution.count, BLOCK_SIZE), turns),
                    .bindings = {out.binding, seed.binding,
                                 planner_value(planner, &distribution, sizeof distribution)},
                    3});

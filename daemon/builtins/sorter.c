@@ -9,8 +9,10 @@
 #define DIGITS 256
 #define CPU_TILE 65536
 
-/* With its counts, a tile fits the 32 KiB that a group has on Apple's GPUs. */
-#define GPU_TILE_BYTES (12 * KIB)
+/* A tile fits the 32 KiB that a group has on Apple's GPUs. Positions take registers, which leaves
+ * room for only half of that. */
+#define GPU_TILE_BYTES (24 * KIB)
+#define GPU_TILE_BYTES_WITH_POSITIONS (12 * KIB)
 
 /* Counting takes time by the square of a row's length, and passes take a count for each digit. */
 #define LONGEST_COUNTED_ON_GPU 256
@@ -36,9 +38,9 @@ typedef struct Side {
 
 static uint64_t tile_of(const Planner *planner, const Sort *sort)
 {
-    return planner->device->is_gpu
-               ? GPU_TILE_BYTES / larger(dtype_size(sort->dtype), sizeof(uint32_t))
-               : CPU_TILE;
+    uint64_t bytes = sort->positions.kind ? GPU_TILE_BYTES_WITH_POSITIONS : GPU_TILE_BYTES;
+    return planner->device->is_gpu ? bytes / larger(dtype_size(sort->dtype), sizeof(uint32_t))
+                                   : CPU_TILE;
 }
 
 static void write_defines(const Planner *planner, const Sort *sort, char *text, size_t size)

@@ -104,7 +104,8 @@ static void open_device(Device *device, Engine *engine, const FoundDevice *found
         .index = found->index,
         .info = *info,
         .own_heap = {&engine->allocator, true, info->memory_size},
-        .temporaries.heap = info->has_own_memory ? &device->own_heap : host,
+        .temporaries = {.heap = info->has_own_memory ? &device->own_heap : host,
+                        .is_never_lent = true},
         .workers = {.events = &events,
                     .device_name = device->info.name,
                     .are_handed_on = !info->confines_kernels,
@@ -144,8 +145,9 @@ void scheduler_open(Engine *engine, uv_loop_t *loop, const Config *config, const
                                      .reclaim = purgeable_reclaim},
                        .names.woken = &engine->woken,
                        .opened_ns = clock_ns(CLOCK_REALTIME)};
-    /* Neither is a reason for the loop to go on. */
-    uv_timer_t *timers[] = {&engine->locks.timer, &engine->allocator.sweep_timer};
+    /* None is a reason for the loop to go on. */
+    uv_timer_t *timers[] = {&engine->locks.timer, &engine->allocator.sweep_timer,
+                            &engine->allocator.trim_timer};
     for (size_t index = 0; index < COUNT_OF(timers); index++) {
         uv_timer_init(loop, timers[index]);
         uv_unref((uv_handle_t *)timers[index]);
@@ -240,6 +242,7 @@ void scheduler_free(Engine *engine)
     table_free(&engine->processes);
     uv_close((uv_handle_t *)&engine->locks.timer, NULL);
     uv_close((uv_handle_t *)&engine->allocator.sweep_timer, NULL);
+    uv_close((uv_handle_t *)&engine->allocator.trim_timer, NULL);
     uv_run(engine->loop, UV_RUN_NOWAIT);
     free(engine->devices);
 }

@@ -106,6 +106,8 @@ def test_no_built_in_has_a_finding(client, dtype):
     values = (random((70, 300)) * 20).astype(dtype)
     calls = [(name, [values]) for name in ("mean", "argmax", "cumsum", "transpose", "histogram")]
     calls += [("softmax", [values.astype(np.float32)]), ("matmul", [values, values.T.copy()])]
+    calls += [("sort", [values[:2]]), ("argsort", [values[:2]]), ("normal", [5000, 1])]
+    calls += [("compress", [values > 0, values]), ("take", [values, np.int32([5, -1, 5])])]
     for name, args in calls:
         result = client.job(name, args, check=True)
         assert not result.get("warnings"), name

@@ -102,6 +102,23 @@ def test_max_device_memory(limited, device):
         assert client.run("sum", [client.new_array("resident", np.uint8, (40 * MIB,))])["out"] == 0
 
 
+def test_a_large_arrays_memory_serves_the_next_and_is_then_given_back(limited):
+    with limited("max_memory = 4 GiB").connect() as client:
+
+        def in_use():
+            devices = client.call("status")["devices"]
+            return next(each["memory_in_use"] for each in devices if each["name"] == "cpu")
+
+        first = client.new_array("resident", np.uint8, (300 * MIB,))
+        client.run("add", [first, 1, first])
+        client.call("array_free", id=first.id)
+        second = client.new_array("resident", np.uint8, (290 * MIB,))
+        assert client.run("max", [second])["out"] == 0
+        assert 290 * MIB <= in_use() < 310 * MIB
+        client.call("array_free", id=second.id)
+        wait_until(lambda: in_use() < 10 * MIB)
+
+
 def test_max_queue_depth(limited):
     daemon = limited("max_queue_depth = 5")
     addition = {"kernel": "add", "args": [1, 2]}

@@ -93,8 +93,10 @@ static void on_answer(Request *request)
     PyConnection *owner = self->owner;
     const Object *result = request->result;
     owner->has_ended |= request->error.code == ERROR_NO_DAEMON;
-    if (!text_is(object_text(object_get(result, "device")), "cpu")) {
-        owner->gpu_ns = object_get_uint(result, "transfer_ns") + object_get_uint(result, "run_ns");
+    if (object_get(result, "run_ns")) {
+        bool is_cpu = text_is(object_text(object_get(result, "device")), "cpu");
+        owner->gpu_ns =
+            is_cpu ? 0 : object_get_uint(result, "transfer_ns") + object_get_uint(result, "run_ns");
     }
     if (self->callback) {
         self->is_watched |= object_count(object_get(result, "outputs")) > 0 ||

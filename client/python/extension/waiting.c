@@ -57,11 +57,14 @@ static void sleep_a_turn(PyConnection *self, const Request *request)
 static void read_a_turn(PyConnection *self)
 {
     uint64_t expected_ns = self->gpu_ns;
-    self->gpu_ns = 0;
+    uint64_t start = monotonic_ns();
     self->has_reader = true;
     connection_wait_for_any(&self->connection, expected_ns,
-                            monotonic_ns() + TURN_MILLISECONDS * MILLISECOND_NS);
+                            start + TURN_MILLISECONDS * MILLISECOND_NS);
     self->has_reader = false;
+    if (self->gpu_ns == expected_ns && monotonic_ns() - start > 2 * expected_ns) {
+        self->gpu_ns = 0;
+    }
 }
 
 /* Someone must read meanwhile, because the daemon stops reading from a client that does not. */

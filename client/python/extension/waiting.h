@@ -18,7 +18,7 @@ typedef struct PyConnection {
     bool has_ended; /* an answer has said that the daemon is stopping */
     bool has_reader;
     List sleepers;
-    uint64_t gpu_ns; /* of the job that was answered last, or 0 */
+    uint64_t gpu_ns; /* of the job that was answered last; 0 once a wait has been much longer */
 
     /* The finisher is the package's thread that calls back for submitted requests. */
     bool has_finisher;

@@ -1,12 +1,15 @@
 """Streams and stages through the Python package.
 
-1080p RGBA frames go from one process's memory through three kernels into another's. The peers run
-the same kernels in one process: as metald's own jobs, and on CUDA in CuPy, which also runs them in
-three processes. Then a small frame's way through one stage is timed beside one small job.
+1080p RGBA frames go from one process's memory through three kernels into another's, by `send` and
+by a copy into a borrowed slot. The peers run the same kernels in one process: as metald's own jobs,
+and on CUDA in CuPy, which also runs them in three processes. Then a small frame's way through one
+stage is timed beside one small job, and beside a message that wakes a process through a pipe.
 """
 
 import multiprocessing
 import time
+from functools import partial
+from itertools import product
 
 import numpy as np
 from support.package import import_package
@@ -18,13 +21,21 @@ from .pipeline_kernels import FRAMES, METAL, SHAPE, STAGES, check, pictures
 SMALL_FRAMES = 5000
 
 
+def by_send(camera, picture):
+    camera.send(picture)
+
+
+def by_slot(camera, picture):
+    with camera.borrow(SHAPE, np.uint8) as slot:
+        slot[...] = picture
+
+
 def produce(device, orders):
     with import_package().connect(device=device) as client:
         camera, pool = client.stream("s0"), pictures()
-        while orders.recv():
+        while way := orders.recv():
             for number in range(FRAMES):
-                with camera.borrow(SHAPE, np.uint8) as slot:
-                    slot[...] = pool[number % len(pool)]
+                way(camera, pool[number % len(pool)])
 
 
 def rate_of(take_frame):
@@ -47,8 +58,8 @@ def bench_rate(client, context):
         with reader.receive() as frame:
             return frame.read()
 
-    def through_stages():
-        orders.send(True)
+    def through_stages(way):
+        orders.send(way)
         return rate_of(receive)
 
     def as_jobs(number):
@@ -60,24 +71,24 @@ def bench_rate(client, context):
     orders, theirs = context.Pipe()
     producer = context.Process(target=produce, args=(client.device, theirs), daemon=True)
     producer.start()
-    sides = {"metald": through_stages, "its own jobs in one process": lambda: rate_of(as_jobs)}
+    ways = {"sent": by_send, "in slots": by_slot}
+    sides = {name: partial(through_stages, way) for name, way in ways.items()}
+    peers = {"its own jobs in one process": lambda: rate_of(as_jobs)}
     with pipeline_cupy.sides(gpu_peers(client.device).get("CuPy"), context, rate_of) as others:
-        rates = in_turns(sides | others, rounds=5)
+        rates = in_turns(sides | peers | others, rounds=5)
     orders.send(False)
     producer.join()
-    for name in [*sides, *others][1:]:
-        report(
-            "1080p frames through three stages",
-            {"metald": rates["metald"], name: rates[name]},
-            unit="/s",
-        )
+    for side, peer in product(sides, peers | others):
+        figures = {"metald": rates[side], peer: rates[peer]}
+        report(f"1080p frames through three stages, {side}", figures, unit="/s")
 
 
 def listen(device, answers):
     with import_package().connect(device=device) as client, client.stream("out").reader() as reader:
         for frame in reader:
             arrived = time.perf_counter()
-            answers.send((arrived, frame.array[0].item()))
+            value = frame.array[0].item()
+            answers.send((arrived, value, time.perf_counter()))
 
 
 def bench_latency(client, context):
@@ -86,22 +97,23 @@ def bench_latency(client, context):
     answers, theirs = context.Pipe()
     listener = context.Process(target=listen, args=(client.device, theirs), daemon=True)
     listener.start()
-    frames, jobs = [], []
+    times = []
     for number in range(SMALL_FRAMES):
         values = np.full(16, number, np.float32)
         start = time.perf_counter()
         client.run("add", values, 1)
         sent = time.perf_counter()
         source.send(values)
-        arrived, value = answers.recv()
+        arrived, value, answered = answers.recv()
+        times.append((arrived - sent, sent - start, time.perf_counter() - answered))
         assert value == number + 1
-        frames.append(arrived - sent)
-        jobs.append(sent - start)
     source.close()
     listener.join()
-    worst, job = np.percentile(frames[100:], 99), np.median(jobs)
+    columns = dict(zip(("frame", "job", "pipe"), np.array(times[100:]).T, strict=True))
+    worst, job = np.percentile(columns["frame"], 99), np.median(columns["job"])
     print(f"  A small frame through one stage: p99 {worst * 1e6:,.1f} us, {worst / job:.1f} jobs")
-    print(f"    {describe('frame', frames[100:])}; {describe('job', jobs[100:])}")
+    for name, each in columns.items():
+        print(f"    {describe(name, each)}, p99 {np.percentile(each, 99) * 1e6:,.1f} us")
 
 
 def bench(_, device):

@@ -4,14 +4,19 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from .measure import seconds_of
 from .pipeline_kernels import CUDA, FRAMES, POOL, SHAPE, STAGES, pictures
 
 SLOTS = 8
 SIZE = int(np.prod(SHAPE))
 
 
+def time_of(upload):
+    return seconds_of(lambda: [upload(number).device.synchronize() for number in range(POOL)], 5)
+
+
 class Station:
-    """One process's kernels and memory."""
+    """One process's kernels and memory. It uploads in whichever way is faster."""
 
     def __init__(self):
         import cupy
@@ -21,10 +26,15 @@ class Station:
         self.kernels = [cupy.RawKernel(CUDA, name) for name in STAGES]
         self.pinned = cupyx.empty_pinned(SHAPE, np.uint8)
         self.scratch = [cupy.empty(SHAPE, np.uint8) for _ in range(2)]
+        self.upload = min(self.upload_through_pinned, self.upload_directly, key=time_of)
 
-    def upload(self, number):
+    def upload_through_pinned(self, number):
         self.pinned[...] = pictures()[number % POOL]
         self.scratch[0].set(self.pinned)
+        return self.scratch[0]
+
+    def upload_directly(self, number):
+        self.scratch[0].set(pictures()[number % POOL])
         return self.scratch[0]
 
     def apply(self, stage, source, target):
