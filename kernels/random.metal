@@ -22,12 +22,11 @@ static Block philox(ulong number, ulong seed)
     uint a = uint(number), b = uint(number >> 32), c = IS_NORMAL, d = 0;
     uint low_key = uint(seed), high_key = uint(seed >> 32);
     for (uint round = 0; round < 10; round++) {
-        const ulong left = ulong(a) * 0xD2511F53u;
-        const ulong right = ulong(c) * 0xCD9E8D57u;
-        a = uint(right >> 32) ^ b ^ low_key;
-        b = uint(right);
-        c = uint(left >> 32) ^ d ^ high_key;
-        d = uint(left);
+        const uint left = a, right = c;
+        a = mulhi(right, 0xCD9E8D57u) ^ b ^ low_key;
+        b = right * 0xCD9E8D57u;
+        c = mulhi(left, 0xD2511F53u) ^ d ^ high_key;
+        d = left * 0xD2511F53u;
         low_key += 0x9E3779B9u;
         high_key += 0xBB67AE85u;
     }

@@ -10,8 +10,8 @@
 #define CPU_TILE 65536
 
 /* A tile fits the 32 KiB that a group has on Apple's GPUs. Positions take registers, which leaves
- * room for only half of that. */
-#define GPU_TILE_BYTES (24 * KIB)
+ * room for less than half of that. */
+#define GPU_TILE_BYTES (28 * KIB)
 #define GPU_TILE_BYTES_WITH_POSITIONS (12 * KIB)
 
 /* Counting takes time by the square of a row's length, and passes take a count for each digit. */

@@ -106,6 +106,8 @@ static void tune(const Program *program)
     }
     if (program->is_gpu) {
         options[count++] = "-unroll-partial-threshold=400";
+        /* That would join a vector's last store with one of another branch, and so split it. */
+        options[count++] = "-sink-common-insts=false";
     }
     if (!atomic_flag_test_and_set(&is_tuned)) {
         llvm.ParseCommandLineOptions(count, options, "");

@@ -80,8 +80,9 @@ def bench(_, device):
     with import_package().connect(device=device) as client:
         ours = in_metald(client, *map(client.upload, data))
         for name, action in ours.items() if peers else ():
-            # Asking for a new result's dtype waits for its job.
-            actions = {"metald": finished(action, lambda result: result.dtype)}
+            # `run` waits for its job. For an operator, asking for the result's dtype does.
+            wait = id if name == "uniform" else lambda result: result.dtype
+            actions = {"metald": finished(action, wait)}
             actions |= {peer: finished(each[name], wait) for peer, (each, wait, _) in peers.items()}
             report(f"{name} of {count // 10**6}M", time_in_turns(actions, rounds=5))
             theirs, _, read = next(iter(peers.values()))
