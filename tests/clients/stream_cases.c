@@ -72,7 +72,7 @@ static void readers_and_deadlines(metald_client *client)
     CHECK(strstr(metald_error_message(), "a stream's name"));
 }
 
-static void a_list_that_steers_itself(metald_client *client)
+static void run_growing_list(metald_client *client, bool in_groups)
 {
     metald_library *library = metald_load_source(
         client,
@@ -89,11 +89,22 @@ static void a_list_that_steers_itself(metald_client *client)
     metald_bind_listed(step, "x", "x[1:]");
     metald_bind_listed(step, "count", "count");
     metald_bind_listed(step, "done", "done");
-    metald_set_threads_listed(step, "count");
+    if (in_groups) {
+        metald_set_group_size(step, 1, 1, 1);
+        metald_set_groups_listed(step, "count");
+    } else {
+        metald_set_threads_listed(step, "count");
+    }
     metald_list_add(list, step);
     metald_list_until(list, "done");
     CHECK(metald_run(list) == METALD_OK && metald_job_result(list)->rounds == 3);
     CHECK(memcmp(values, (int32_t[]){0, 3, 2, 1}, sizeof values) == 0);
+}
+
+static void a_list_that_steers_itself(metald_client *client)
+{
+    run_growing_list(client, false);
+    run_growing_list(client, true);
 }
 
 int main(int count, char **arguments)

@@ -194,5 +194,9 @@ def test_two_programs_share_a_pond(python, new_daemon, tmp_path):
             daemon.execute(*draw, 20)
         finally:
             simulation.terminate()
-    # The second simulation starts from a calm pond with the same rain, so its first two repeat.
-    assert len({path.read_bytes() for path in tmp_path.glob("*.png")}) >= 20
+    # The second simulation starts from a calm pond with the same rain, so its first two pictures
+    # repeat those of the first. They are missing if they were dropped before anyone looked.
+    pictures = {int(path.stem[-3:]): path.read_bytes() for path in tmp_path.glob("*.png")}
+    for number in pictures.keys() & {3, 4}:
+        assert pictures.pop(number) == pictures[number - 2]
+    assert len(set(pictures.values())) == len(pictures) >= 20

@@ -23,17 +23,22 @@ needs_swift = pytest.mark.skipif(not has_swift(), reason="Swift is not installed
 
 
 class App:
-    """A copy of a package in `folder`, which gets metald by a git URL and no library path."""
+    """A package that is built and run with no library path, and with `programs` on its PATH."""
 
-    def __init__(self, original, folder, daemon, configuration="debug"):
-        self.daemon, self.configuration = daemon, configuration
-        self.folder = shutil.copytree(original, folder / "app")
+    def __init__(self, folder, daemon, configuration="debug", programs=BUILD / "bin"):
+        self.folder, self.daemon = folder, daemon
+        self.configuration, self.programs = configuration, programs
+
+    @classmethod
+    def copy_of(cls, original, folder, daemon, configuration="debug"):
+        """It gets metald by a git URL."""
+        manifest = shutil.copytree(original, folder / "app") / "Package.swift"
         repository = commit_working_tree(folder / "metald")
-        manifest = self.folder / "Package.swift"
         manifest.write_text(manifest.read_text().replace("REPOSITORY", f"file://{repository}"))
+        return cls(manifest.parent, daemon, configuration)
 
     def execute(self, *command, status=0, cwd=None):
-        path = os.pathsep.join([str(BUILD / "bin"), self.daemon.environment["PATH"]])
+        path = os.pathsep.join([str(self.programs), self.daemon.environment["PATH"]])
         kept = {"PATH": path, "METALD_BUILD": str(BUILD)}
         done = self.daemon.execute(
             TOOLCHAIN, *command, status=status, env=kept, cwd=cwd or self.folder

@@ -1,10 +1,11 @@
 """The Swift package, in an app outside the checkout. The app's own tests are in app/Tests."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
-from support.daemons import Daemon
+from support.daemons import ROOT, Daemon
 from support.package import IS_SANITIZED
 from support.pages import PAGES, blocks, commented_output, matches
 from support.swift import App, needs_swift
@@ -26,7 +27,7 @@ PROGRAMS = {name: found for page in PAGES for name, found in programs_of(page).i
 def app(tmp_path_factory):
     daemon = Daemon("device = cpu").start()
     try:
-        app = App(Path(__file__).with_name("app"), tmp_path_factory.mktemp("swift"), daemon)
+        app = App.copy_of(Path(__file__).with_name("app"), tmp_path_factory.mktemp("swift"), daemon)
         for name, (_, text) in PROGRAMS.items():
             (app.folder / "Examples" / name).mkdir(parents=True)
             (app.folder / "Examples" / name / "main.swift").write_text(text)
@@ -65,3 +66,31 @@ def test_a_wrong_type_does_not_compile(app, tmp_path):
     modules = ("-I", app.products / "Modules", "-I", app.products / "MetaldBridge.build")
     printed = app.execute("swiftc", "-typecheck", *modules, tmp_path / "calls.swift", status=1)
     assert set(re.findall(r"calls.swift:(\d+):\d+: error", printed)) == {"4", "5", "6"}, printed
+
+
+def test_the_c_target_takes_no_name_that_an_app_might_use(app):
+    objects = (app.products / "MetaldBridge.build").rglob("*.o")
+    names = re.findall(r" [TDBR] _?(\w+)", app.execute("nm", "-g", *objects))
+    assert len(names) > 200
+    assert [name for name in names if not name.startswith(("metald_", "bridge_"))] == []
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="the app's own tests have Apple's modules")
+def test_the_lines_for_a_mac_with_stand_ins_for_apples_modules(app, tmp_path):
+    """That shows that they compile and keep Metal's rule for a buffer, not that a Mac takes them."""
+    folder = Path(__file__).with_name("apple")
+    options = ("-swift-version", "6", "-warnings-as-errors", "-I", tmp_path)
+    options += ("-I", app.products / "MetaldBridge.build")
+    modules = {name: [folder / f"{name}.swift"] for name in ("simd", "Metal")}
+    modules["Metald"] = sorted((ROOT / "client" / "swift" / "Metald").glob("*.swift"))
+    for name, sources in modules.items():
+        outputs = ("-emit-module", "-c", "-wmo", "-parse-as-library", "-o", f"{name}.o")
+        app.execute("swiftc", *options, "-module-name", name, *outputs, *sources, cwd=tmp_path)
+    objects = [*tmp_path.glob("*.o"), *(app.products / "MetaldBridge.build").rglob("*.o")]
+    libraries = app.execute("sh", "-c", "pkg-config --libs msgpack-c || pkg-config --libs msgpack")
+    linking = (*objects, libraries.split()[-1], "-o", tmp_path / "drawing")
+    app.execute("swiftc", *options, folder / "main.swift", *linking)
+    assert app.execute(tmp_path / "drawing").splitlines() == [
+        "[2.0, 4.0, 6.0]",
+        "SIMD3<Float>(7.0, 8.0, 9.0)",
+    ]

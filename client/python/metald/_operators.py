@@ -223,9 +223,8 @@ class Operators:
             raise IndexError(f"a mask of shape {covered} does not fit the shape {shape}")
         count = math.prod(covered)
         rows = self._array._view(0, (*shape[:axis], count, *shape[axis + len(covered) :]))
-        return self._array._compute(
-            "compress", None, condition=mask.reshape(count), a=rows, axis=axis
-        )
+        flags = mask if len(covered) == 1 else mask.reshape(count)
+        return self._array._compute("compress", None, condition=flags, a=rows, axis=axis)
 
     def __setitem__(self, key: Any, values: Any) -> None:
         """Takes a mask of the array's shape with one value, or an index that picks one run."""

@@ -23,7 +23,7 @@ def bench(daemon, device):
         print("  Swift: skipped, since it is not installed")
         return
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        app = App(ROOT / "tests" / "swift" / "bench", Path(folder), daemon, "release")
+        app = App.copy_of(ROOT / "tests" / "swift" / "bench", Path(folder), daemon, "release")
         app.swift("build")
         in_c = app.folder / "in_c"
         flags = ["-O2", "-I", ROOT / "client" / "include", f"-Wl,-rpath,{LIBRARY.parent}"]
