@@ -75,6 +75,9 @@ class Array(Operators):
     def __float__(self) -> float:
         return float(self.item())
 
+    def __format__(self, spec: str) -> str:
+        return format(self.read(), spec) if spec else repr(self)
+
     def __index__(self) -> int:
         return operator.index(self.read())
 
@@ -229,7 +232,8 @@ class Array(Operators):
     def write(self, values: Any) -> None:
         """After the jobs that were submitted before. The values are broadcast as in NumPy."""
         if isinstance(values, Array):
-            self._assign("{}", values)
+            dtype = self.dtype
+            self._assign(f"{dtype.name}({{}})" if dtype.kind == "f" else "{}", values)
             return
         connection = self._client._connect()
         self._prepare_for_change()

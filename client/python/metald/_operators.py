@@ -245,10 +245,7 @@ class Operators:
                     "use a mask, metald.xp.where or the built-in scatter_add"
                 )
             target = array._view(selection.start, selection.shape)
-        if isinstance(values, Operators):
-            target._assign("{}", values)
-        else:
-            target.write(values)
+        target.write(values)
 
 
 def _as_index(item: Any) -> Any:
