@@ -167,14 +167,6 @@ def test_assignment(cpu):
         array[:, 0] = 1
 
 
-@pytest.mark.parametrize("dtype", [np.int64, np.bool_, np.float16, np.float32])
-@pytest.mark.parametrize("target_dtype", [np.float16, np.float32])
-def test_floats_are_assigned_any_type(cpu, dtype, target_dtype):
-    values, target = np.array([3, 0, -7]).astype(dtype), cpu.resident(4, target_dtype)
-    target[1:] = cpu.upload(values)
-    same(target, np.array([0, *values], target_dtype))
-
-
 def test_one_number_takes_a_format(cpu):
     assert f"{cpu.upload([1.0, 2.0]).mean():.2f}" == "1.50"
 

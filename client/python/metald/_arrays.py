@@ -232,8 +232,7 @@ class Array(Operators):
     def write(self, values: Any) -> None:
         """After the jobs that were submitted before. The values are broadcast as in NumPy."""
         if isinstance(values, Array):
-            dtype = self.dtype
-            self._assign(f"{dtype.name}({{}})" if dtype.kind == "f" else "{}", values)
+            self._assign("{}", values)
             return
         connection = self._client._connect()
         self._prepare_for_change()
