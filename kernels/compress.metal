@@ -4,6 +4,7 @@
 //   FLAG_TYPE   the condition's
 //   UNIT_TYPE   in which `inner` is counted
 //   IS_FLAT     whether elements are moved at once. Otherwise their indices are listed first
+//   HAS_WORDS   whether the condition is bytes that can be read sixteen at a time
 //   TILE
 #include "pieces.h"
 
@@ -90,6 +91,22 @@ struct Share {
     uint total;
 };
 
+// The sums over the earlier parts, and over the whole group.
+static uint2 add_up_parts(uint own, uint member, uint width, threadgroup uint *part_totals)
+{
+    const uint of_part = simd_sum(own);
+    if (member % width == 0) {
+        part_totals[member / width] = of_part;
+    }
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    uint2 sums = 0;
+    for (uint each = 0; each < GROUP_SIZE / width; each++) {
+        sums.x = each == member / width ? sums.y : sums.x;
+        sums.y += part_totals[each];
+    }
+    return sums;
+}
+
 static Share read_share(device const Flag *condition, ulong count, ulong number, uint width,
                         threadgroup uint *part_totals)
 {
@@ -100,16 +117,18 @@ static Share read_share(device const Flag *condition, ulong count, ulong number,
         const ulong index = share.start + turn * width;
         share.flags |= uint(is_picked(condition, min(index, count - 1)) & (index < count)) << turn;
     }
-    const uint own = simd_sum(popcount(share.flags));
-    if (member % width == 0) {
-        part_totals[part] = own;
-    }
-    threadgroup_barrier(mem_flags::mem_threadgroup);
-    for (uint each = 0; each < GROUP_SIZE / width; each++) {
-        share.before = each == part ? share.total : share.before;
-        share.total += part_totals[each];
-    }
+    const uint2 sums = add_up_parts(popcount(share.flags), member, width, part_totals);
+    share.before = sums.x;
+    share.total = sums.y;
     return share;
+}
+
+// Any byte that is not zero is true.
+static uint count_true_bytes(uint4 words)
+{
+    static_assert(SHARE == sizeof(uint4), "a thread counts one vector");
+    const uint4 counts = popcount((words | ((words & 0x7F7F7F7Fu) + 0x7F7F7F7Fu)) & 0x80808080u);
+    return counts.x + counts.y + counts.z + counts.w;
 }
 
 [[max_total_threads_per_threadgroup(GROUP_SIZE)]]
@@ -121,10 +140,20 @@ kernel void count_picked(device const Flag *condition [[buffer(0)]],
                          uint width [[threads_per_simdgroup]])
 {
     threadgroup uint part_totals[MOST_PARTS];
-    const Share share =
-        read_share(condition, compression.flags, first + position, width, part_totals);
+    const ulong number = first + position;
+    const ulong tile = number / GROUP_SIZE;
+    uint own = 0;
+    if (HAS_WORDS && (tile + 1) * TILE <= compression.flags) {
+        own = count_true_bytes(((device const uint4 *)condition)[number]);
+    } else {
+        for (ulong index = tile * TILE + position % GROUP_SIZE;
+             index < min((tile + 1) * TILE, compression.flags); index += GROUP_SIZE) {
+            own += is_picked(condition, index);
+        }
+    }
+    const uint total = add_up_parts(own, uint(number % GROUP_SIZE), width, part_totals).y;
     if (position % GROUP_SIZE == 0) {
-        counts[(first + position) / GROUP_SIZE] = share.total;
+        counts[tile] = total;
     }
 }
 

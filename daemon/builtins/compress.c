@@ -72,13 +72,17 @@ static bool add_steps(Planner *planner, Compress *compress, Error *error)
         !add_report(planner, compress, &report, error)) {
         return false;
     }
+    Binding flags = compress->condition.binding;
+    /* A bool's byte may hold any number, and counting and picking must agree on it. */
+    Dtype flag =
+        dtype_size(compress->condition.dtype) == 1 ? DTYPE_UINT8 : compress->condition.dtype;
+    bool has_words = flag == DTYPE_UINT8 && unit_size_for(flags.offset) == 16;
     char defines[160];
     snprintf(defines, sizeof defines,
              "#define FLAG_TYPE %s\n#define UNIT_TYPE %s\n#define IS_FLAT %d\n#define TILE %" PRIu64
-             "\n",
-             dtype_metal_name(compress->condition.dtype), unit_type(unit), is_flat, tile);
+             "\n#define HAS_WORDS %d\n",
+             dtype_metal_name(flag), unit_type(unit), is_flat, tile, has_words);
     Binding value = planner_value(planner, compression, sizeof *compression);
-    Binding flags = compress->condition.binding;
     uint64_t threads = compression->tiles * (planner->device->is_gpu ? GROUP_SIZE : 1);
     pieces_dispatch_threads(planner, (Dispatch){"count_picked", defines, threads,
                                                 .bindings = {flags, totals, value}, 3});

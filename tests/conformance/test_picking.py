@@ -58,6 +58,16 @@ def test_compress_along_each_axis(client, shape, share):
         assert_same(picked, values.compress(condition, axis))
 
 
+@pytest.mark.parametrize("start", [0, 3, 16])
+def test_any_byte_but_zero_picks_wherever_the_condition_starts(client, start):
+    flags = np.uint8([0, 0, 1, 2, 127, 128, 255])[random(10_000, np.uint32) % 7]
+    values = random(10_000 - start)
+    store(client, "flags", flags.view(np.bool_))
+    picked = run(client, "compress", condition=named("flags", start), a=values)
+    client.call("rm", name="flags")
+    assert_same(picked, values[flags[start:] != 0])
+
+
 def test_a_condition_may_be_short_or_numbers_or_a_mask(client):
     values = random((2, 3), np.int64)
     assert_same(run(client, "compress", condition=[-0.0, np.nan, 2], a=values), values.flat[[1, 2]])
