@@ -309,14 +309,6 @@ kernel void move_by_digits(device const Bits *input [[buffer(0)]],
     for (uint turn = 0; turn < SHARE; turn++) {
         sorted[ranks[turn]] = elements[turn];
     }
-#if HAS_POSITIONS
-    uint origins[SHARE];
-    for (uint turn = 0; turn < SHARE; turn++) {
-        const uint index = own_start + turn * TEAM_SIZE;
-        origins[turn] = own.is_first || index >= tile.count ? tile.start + index
-                                                            : positions[own_place + turn * TEAM_SIZE];
-    }
-#endif
     threadgroup_barrier(mem_flags::mem_threadgroup);
     uint places[SHARE];
     const uint written = own.writes_elements ? tile.count : 0;
@@ -331,7 +323,9 @@ kernel void move_by_digits(device const Bits *input [[buffer(0)]],
 #if HAS_POSITIONS
     threadgroup_barrier(mem_flags::mem_threadgroup);
     for (uint turn = 0; turn < SHARE; turn++) {
-        sorted[ranks[turn]] = origins[turn];
+        const uint index = own_start + turn * TEAM_SIZE;
+        sorted[ranks[turn]] = own.is_first || index >= tile.count ? tile.start + index
+                                                            : positions[own_place + turn * TEAM_SIZE];
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
     for (uint turn = 0; turn < SHARE; turn++) {

@@ -36,11 +36,19 @@ typedef struct Side {
     Binding positions;
 } Side;
 
+/* A GPU works through a whole tile however short the row is. Each size is a kernel to compile, so
+ * the smaller ones are powers of two. */
 static uint64_t tile_of(const Planner *planner, const Sort *sort)
 {
+    if (!planner->device->is_gpu) {
+        return CPU_TILE;
+    }
     uint64_t bytes = sort->positions.kind ? GPU_TILE_BYTES_WITH_POSITIONS : GPU_TILE_BYTES;
-    return planner->device->is_gpu ? bytes / larger(dtype_size(sort->dtype), sizeof(uint32_t))
-                                   : CPU_TILE;
+    uint64_t tile = 2 * DIGITS;
+    while (tile < sort->length) {
+        tile *= 2;
+    }
+    return smaller(tile, bytes / larger(dtype_size(sort->dtype), sizeof(uint32_t)));
 }
 
 static void write_defines(const Planner *planner, const Sort *sort, char *text, size_t size)

@@ -44,6 +44,12 @@ def test_each_type(client, dtype):
     check(client, random((2, 4000), dtype))
 
 
+@pytest.mark.parametrize("dtype", ["int8", "int32", "uint32", "int64"])
+def test_the_greatest_number_is_not_taken_for_a_tiles_padding(client, dtype):
+    limits = np.iinfo(dtype)
+    check(client, np.array([limits.max, limits.min, 1], dtype)[random((3, 700), np.uint32) % 3])
+
+
 @pytest.mark.parametrize("count", [50, 5000])
 def test_zeros_are_equal_and_every_nan_comes_last(client, count):
     special = np.float32([0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 1e-45, -1e-45, 3e38, -1])
