@@ -2,7 +2,7 @@
 
 import pytest
 from support.daemons import ROOT
-from support.package import IS_SANITIZED, LIBRARY
+from support.package import compile_command
 from support.tools import output_of, tool
 
 SCENE = ROOT / "tests" / "swift" / "app" / "Sources" / "Scene" / "scene.metal"
@@ -43,10 +43,7 @@ kernel void loose(constant Lists &lists, threadgroup float *room [[threadgroup(0
 
 def build(folder, source, compiler=("cc",), status=0):
     (folder / "main.c").write_text(source)
-    flags = ["-Wall", "-Werror", "-I", ROOT / "client" / "include", "-o", folder / "main"]
-    flags += ["-fsanitize=address,undefined"] * IS_SANITIZED
-    linking = ["-x", "none", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}"]
-    return output_of(*compiler, *flags, folder / "main.c", *linking, status=status)
+    return output_of(*compile_command(folder / "main.c", folder / "main", compiler), status=status)
 
 
 def run(daemon, folder):

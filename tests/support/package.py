@@ -12,6 +12,13 @@ IS_SANITIZED = LIBRARY.exists() and b"__asan_init" in LIBRARY.read_bytes()
 NEEDS_PRELOAD = IS_SANITIZED and "asan" not in os.environ.get("LD_PRELOAD", "")
 
 
+def compile_command(source, program, compiler=("cc",)):
+    """For a C program on this build's libmetald."""
+    flags = ["-Wall", "-Werror", "-I", ROOT / "client" / "include", "-o", program]
+    flags += ["-fsanitize=address,undefined"] * IS_SANITIZED
+    return [*compiler, *flags, source, "-x", "none", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}"]
+
+
 def import_package():
     os.environ["METALD_LIBRARY"] = ENVIRONMENT["METALD_LIBRARY"]
     if ENVIRONMENT["PYTHONPATH"] not in sys.path:

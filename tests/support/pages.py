@@ -25,7 +25,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from support.daemons import BUILD, ROOT
-from support.package import ENVIRONMENT, IS_SANITIZED, LIBRARY
+from support.package import ENVIRONMENT, compile_command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
@@ -154,10 +154,8 @@ class Reader:
         includes = "".join(f"#include <{header}>\n" for header in HEADERS)
         source, program = self.tools / "page.c", self.tools / "page"
         source.write_text(f"{includes}int main(void)\n{{\n{body}}}\n")
-        flags = ["-Wall", "-Werror", "-I", ROOT / "client" / "include", "-I", self.folder]
-        flags += ["-fsanitize=address,undefined"] * IS_SANITIZED
-        linking = [LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}"]
-        self.type(shlex.join(map(str, ["cc", *flags, source, *linking, "-o", program])), "")
+        command = compile_command(source, program, ("cc", "-I", self.folder))
+        self.type(shlex.join(map(str, command)), "")
         self.type(shlex.quote(str(program)), commented_output(body))
 
     def follow(self, examples):

@@ -75,20 +75,20 @@ def test_the_c_target_takes_no_name_that_an_app_might_use(app):
     assert [name for name in names if not name.startswith(("metald_", "bridge_"))] == []
 
 
-@pytest.mark.skipif(sys.platform == "darwin", reason="the app's own tests have Apple's modules")
-def test_the_lines_for_a_mac_with_stand_ins_for_apples_modules(app, tmp_path):
-    """That shows that they compile and keep Metal's rule for a buffer, not that a Mac takes them."""
+def test_the_lines_for_a_mac(app, tmp_path):
+    """Elsewhere Apple's modules are stand-ins, which cannot show that a Mac takes these lines."""
     folder = Path(__file__).with_name("apple")
     options = ("-swift-version", "6", "-warnings-as-errors", "-I", tmp_path)
     options += ("-I", app.products / "MetaldBridge.build")
-    modules = {name: [folder / f"{name}.swift"] for name in ("simd", "Metal")}
+    stand_ins = () if sys.platform == "darwin" else ("simd", "Metal")
+    modules = {name: [folder / f"{name}.swift"] for name in stand_ins}
     modules["Metald"] = sorted((ROOT / "client" / "swift" / "Metald").glob("*.swift"))
     for name, sources in modules.items():
         outputs = ("-emit-module", "-c", "-wmo", "-parse-as-library", "-o", f"{name}.o")
         app.execute("swiftc", *options, "-module-name", name, *outputs, *sources, cwd=tmp_path)
     objects = [*tmp_path.glob("*.o"), *(app.products / "MetaldBridge.build").rglob("*.o")]
     libraries = app.execute("sh", "-c", "pkg-config --libs msgpack-c || pkg-config --libs msgpack")
-    linking = (*objects, libraries.split()[-1], "-o", tmp_path / "drawing")
+    linking = (*objects, *re.findall(r"(?<!\S)-[lL]\S+", libraries), "-o", tmp_path / "drawing")
     app.execute("swiftc", *options, folder / "main.swift", *linking)
     assert app.execute(tmp_path / "drawing").splitlines() == [
         "[2.0, 4.0, 6.0]",
