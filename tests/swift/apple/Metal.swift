@@ -18,6 +18,7 @@ public protocol MTLDevice: AnyObject {
   ) -> (any MTLBuffer)?
 }
 
+// swift-format-ignore: AlwaysUseLowerCamelCase
 public func MTLCreateSystemDefaultDevice() -> (any MTLDevice)? { Device() }
 
 private final class Buffer: MTLBuffer {
