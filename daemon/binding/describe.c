@@ -117,6 +117,10 @@ static void describe_parameter(const Signature *signature, const Parameter *para
     encode_uint(map_entry(&map, "alignment"), type->alignment);
     describe_contents(type, &map);
     describe_members(type, &map);
+    if (type_leaf(type)->kind == TYPE_STRUCT && type_contains(type, TYPE_POINTER) &&
+        !type_contains(type, TYPE_OPAQUE)) {
+        element_encode(type, map_entry(&map, "layout_with_pointers"));
+    }
 }
 
 void describe_kernel(Text kernel, const Signature *signature, Container *map)

@@ -33,13 +33,21 @@ Type *element_copy(const Type *type)
     return copy;
 }
 
+static const char *kind_name_of(const Type *type)
+{
+    if (type->kind == TYPE_POINTER && type->pointee == POINTEE_DATA) {
+        return "pointer";
+    }
+    return type->kind < COUNT_OF(kind_names) ? kind_names[type->kind] : "other";
+}
+
 /* A flat list, which no depth of nesting makes too deep for a message. */
 void element_encode(const Type *type, Buffer *out)
 {
     encode_list_of(out, type->span);
     for (const Type *node = type; node < type_next_sibling(type); node++) {
         Container map = encode_map(out);
-        encode_string(map_entry(&map, "kind"), kind_names[node->kind]);
+        encode_string(map_entry(&map, "kind"), kind_name_of(node));
         encode_string(map_entry(&map, "type"), node->name);
         encode_uint(map_entry(&map, "size"), node->size);
         if (node->kind == TYPE_SCALAR) {

@@ -59,13 +59,16 @@ def test_a_wrong_type_does_not_compile(app, tmp_path):
         "try kernels.fall(bodies: &floats, height: 1)",
         "try kernels.fall(bodies: &bodies, height: [1])",
         "try kernels.lengths(points: [Packed3<Float>()], result: &floats, repeat_: 1)",
+        "_ = Strand(springs: floats, bodies: bodies, unused: floats)",
     ]
     head = "func f(kernels: SceneKernels, bodies: inout [Body], floats: inout [Float]) throws {"
     lines = ["import Metald; import Scene", head, *calls, "}"]
     (tmp_path / "calls.swift").write_text("\n".join(lines))
     modules = ("-I", app.products / "Modules", "-I", app.products / "MetaldBridge.build")
     printed = app.execute("swiftc", "-typecheck", *modules, tmp_path / "calls.swift", status=1)
-    assert set(re.findall(r"calls.swift:(\d+):\d+: error", printed)) == {"4", "5", "6"}, printed
+    assert set(re.findall(r"calls.swift:(\d+):\d+: error", printed)) == {"4", "5", "6", "7"}, (
+        printed
+    )
 
 
 def test_the_c_target_takes_no_name_that_an_app_might_use(app):

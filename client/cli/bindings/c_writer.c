@@ -199,7 +199,9 @@ void write_c_bindings(const Model *model, Buffer *out)
              "// Each kernel's function returns a job that is ready for metald_run. The caller "
              "frees it.\n#pragma once\n\n#include <assert.h>\n#include <metald.h>\n");
     for (size_t index = 0; index < model->struct_count; index++) {
-        write_struct(out, model->structs[index]);
+        if (node_is_plain(model->structs[index])) {
+            write_struct(out, model->structs[index]);
+        }
     }
     for (size_t index = 0; index < model->kernel_count; index++) {
         write_function(out, model, &model->kernels[index]);

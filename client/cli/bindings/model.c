@@ -7,7 +7,7 @@ static void set_spans(Node *nodes, size_t count)
 {
     for (size_t index = count; index-- > 0;) {
         Node *node = &nodes[index];
-        uint64_t parts = node->kind == NODE_STRUCT ? node->count : node->kind != NODE_SCALAR;
+        uint64_t parts = node->kind >= NODE_STRUCT ? node->count : node->kind != NODE_SCALAR;
         for (node->span = 1; parts > 0 && index + node->span < count; parts--) {
             node->span += node[node->span].span;
         }
@@ -16,7 +16,7 @@ static void set_spans(Node *nodes, size_t count)
 
 static Node *read_layout(const Object *layout)
 {
-    static const char *const kinds[] = {"scalar", "vector", "matrix", "array", "struct"};
+    static const char *const kinds[] = {"scalar", "vector", "matrix", "array", "struct", "pointer"};
     Node *nodes = calloc(object_count(layout) + 1, sizeof *nodes);
     for (size_t index = 0; nodes && index < object_count(layout); index++) {
         const Object *map = object_at(layout, index);
@@ -26,7 +26,7 @@ static Node *read_layout(const Object *layout)
                        .offset = object_get_uint(map, "offset"),
                        .size = object_get_uint(map, "size"),
                        .count = object_get_uint(map, "count")};
-        while (node->kind < NODE_STRUCT &&
+        while (node->kind < NODE_OTHER &&
                !text_is(object_get_text(map, "kind"), kinds[node->kind])) {
             node->kind++;
         }
@@ -114,15 +114,17 @@ static bool read_parameter(Model *model, const Object *map, Parameter *parameter
     const Object *layout = object_get(map, "layout");
     Dtype dtype = DTYPE_RAW;
     bool is_numbers = dtype_from_name(object_get_text(map, "scalar"), &dtype);
-    if (!text_is(kind, "buffer") || (!is_numbers && object_count(layout) == 0)) {
+    const Object *with_pointers = object_get(map, "layout_with_pointers");
+    if (!text_is(kind, "buffer") || !(is_numbers || layout || with_pointers)) {
         return true;
     }
-    parameter->element = is_numbers ? read_numbers(map, dtype) : read_layout(layout);
-    bool is_read = parameter->element != NULL;
+    Node *nodes =
+        is_numbers ? read_numbers(map, dtype) : read_layout(layout ? layout : with_pointers);
+    *(with_pointers ? &parameter->holder : &parameter->element) = nodes;
+    bool is_read = nodes != NULL;
     /* Backwards, since a struct's parts follow it. */
-    for (size_t index = is_read ? parameter->element->span : 0; is_read && index-- > 0;) {
-        Node *node = &parameter->element[index];
-        is_read = node->kind != NODE_STRUCT || add_struct(model, node);
+    for (size_t index = is_read ? nodes->span : 0; is_read && index-- > 0;) {
+        is_read = nodes[index].kind != NODE_STRUCT || add_struct(model, &nodes[index]);
     }
     return is_read;
 }
@@ -158,11 +160,21 @@ void model_free(Model *model)
     for (size_t kernel = 0; kernel < model->kernel_count; kernel++) {
         for (size_t index = 0; index < model->kernels[kernel].parameter_count; index++) {
             free(model->kernels[kernel].parameters[index].element);
+            free(model->kernels[kernel].parameters[index].holder);
         }
         free(model->kernels[kernel].parameters);
     }
     free(model->kernels);
     free((void *)model->structs);
+}
+
+bool node_is_plain(const Node *node)
+{
+    bool is_plain = true;
+    for (const Node *part = node; part < node_after(node); part++) {
+        is_plain &= part->kind <= NODE_STRUCT;
+    }
+    return is_plain;
 }
 
 bool node_is_packed(const Node *node)

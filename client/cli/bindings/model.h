@@ -9,7 +9,9 @@ typedef enum NodeKind {
     NODE_VECTOR,
     NODE_MATRIX,
     NODE_ARRAY,
-    NODE_STRUCT
+    NODE_STRUCT, /* this and the rest have `count` parts */
+    NODE_POINTER,
+    NODE_OTHER /* such as a texture, a union or void */
 } NodeKind;
 
 /* A type is followed by its parts, as in the protocol's layout. */
@@ -32,6 +34,7 @@ typedef struct Parameter {
     bool is_writable;
     bool is_single; /* a reference to one element */
     Node *element;  /* NULL unless it is a buffer of nothing but numbers */
+    Node *holder;   /* in its place, for structs that hold pointers, textures or samplers */
 } Parameter;
 
 typedef struct Kernel {
@@ -60,6 +63,9 @@ static inline const Node *node_after(const Node *node)
 {
     return node + node->span;
 }
+
+/* Whether it is nothing but numbers, and so can have Metal's layout in any language. */
+bool node_is_plain(const Node *node);
 
 /* Whether it is a vector with the alignment of its components. */
 bool node_is_packed(const Node *node);

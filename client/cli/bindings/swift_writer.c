@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 /* What backquotes cannot make a name of, and the names that the written code needs itself. */
-#define RESERVED_NAMES "_ self init library options metaldResult memberNames"
+#define RESERVED_NAMES "_ self init library options metaldResult memberNames customMirror"
 #define RESERVED_TYPES                                                                             \
     "Self Type Protocol Any Swift Metald MemoryLayout Bool Int Float SIMD2 SIMD3 SIMD4 String"
 #define KEYWORDS                                                                                   \
@@ -73,6 +73,23 @@ static void write_storage(Buffer *out, const Node *item, uint64_t count)
     buffer_append_text(out, separator[0] == '(' ? "()" : ")");
 }
 
+/* A pointer, an array of what holds one, or something that Swift has no type for. */
+static void write_indirect_type(Buffer *out, const Node *node)
+{
+    const Node *part = node + 1;
+    if (node->kind == NODE_POINTER && node->span > 1 && node_is_plain(part)) {
+        buffer_append_text(out, "any Metald.KernelBuffer<");
+        write_type(out, part);
+        buffer_append_text(out, ">");
+    } else if (node->kind == NODE_ARRAY && part->kind == NODE_STRUCT) {
+        buffer_append_text(out, "[");
+        write_type(out, part);
+        buffer_append_text(out, "]");
+    } else {
+        buffer_append_text(out, "any Metald.KernelArgument");
+    }
+}
+
 static void write_type(Buffer *out, const Node *node)
 {
     const Node *item = node + 1;
@@ -82,6 +99,10 @@ static void write_type(Buffer *out, const Node *node)
     }
     if (node->kind == NODE_STRUCT) {
         write_struct_name(out, node, RESERVED_TYPES " " KEYWORDS);
+        return;
+    }
+    if (!node_is_plain(node)) {
+        write_indirect_type(out, node);
         return;
     }
     if (node->kind == NODE_ARRAY) {
@@ -119,7 +140,7 @@ static void write_initializer(Buffer *out, const Node *node)
         write_identifier(out, member->member, RESERVED_NAMES " " KEYWORDS);
         buffer_append_text(out, ": ");
         write_type(out, member);
-        buffer_append_text(out, " = .init()");
+        buffer_append_text(out, node_is_plain(member) ? " = .init()" : "");
     }
     buffer_append_text(out, "\n    ) {\n");
     for (const Node *member = node + 1; member < node_after(node); member = node_after(member)) {
@@ -160,6 +181,32 @@ static void write_struct(Buffer *out, const Node *node)
     buffer_append_text(out, "}\n");
 }
 
+/* The daemon lays such a struct out, from its members by their names. */
+static void write_holder(Buffer *out, const Node *node)
+{
+    buffer_append_text(out, "\npublic struct ");
+    write_type(out, node);
+    buffer_append_text(out, ": Metald.KernelArgument, Swift.CustomReflectable {\n");
+    for (const Node *member = node + 1; member < node_after(node); member = node_after(member)) {
+        buffer_append_text(out, "    public var ");
+        write_name(out, member->member);
+        buffer_append_text(out, ": ");
+        write_type(out, member);
+        buffer_append_text(out, "\n");
+    }
+    buffer_append_text(
+        out, "\n    public var customMirror: Swift.Mirror {\n        .init(self, children: [");
+    for (const Node *member = node + 1; member < node_after(node); member = node_after(member)) {
+        buffer_append_text(out, member > node + 1 ? ", " : "");
+        write_string(out, member->member);
+        buffer_append_text(out, ": self.");
+        write_name(out, member->member);
+    }
+    buffer_append_text(out, "], displayStyle: .struct)\n    }\n");
+    write_initializer(out, node);
+    buffer_append_text(out, "}\n");
+}
+
 static void write_assertion(Buffer *out, const Node *node)
 {
     buffer_append_text(out, "        try Metald.requireLayout(\n            of: ");
@@ -183,7 +230,12 @@ static void write_parameter(Buffer *out, const Parameter *parameter)
     const Node *element = parameter->element;
     write_identifier(out, parameter->name, RESERVED_NAMES " " KEYWORDS);
     buffer_append_text(out, is_updated(parameter) ? ": inout " : ": ");
-    if (!element) {
+    if (parameter->holder) {
+        bool is_list = !parameter->is_single && parameter->holder->kind == NODE_STRUCT;
+        buffer_append_text(out, is_list ? "[" : "");
+        write_type(out, parameter->holder);
+        buffer_append_text(out, is_list ? "]" : "");
+    } else if (!element) {
         buffer_append_text(out, parameter->is_threadgroup ? "Int"
                                 : parameter->is_texture   ? "some Metald.KernelBuffer"
                                                           : "some Metald.KernelArgument");
@@ -248,14 +300,17 @@ void write_swift_bindings(const Model *model, Buffer *out)
     buffer_append_text(out, "// Written by 'metalctl bindings'. Change the Metal source, and not "
                             "this file.\nimport Metald\n");
     for (size_t index = 0; index < model->struct_count; index++) {
-        write_struct(out, model->structs[index]);
+        const Node *node = model->structs[index];
+        (node_is_plain(node) ? write_struct : write_holder)(out, node);
     }
     buffer_append_text(out, "\npublic struct ");
     write_library_name(out, model->name);
     buffer_append_text(out, ": Swift.Sendable {\n    public let library: Metald.Library\n\n"
                             "    public init(_ client: Metald.Client) throws {\n");
     for (size_t index = 0; index < model->struct_count; index++) {
-        write_assertion(out, model->structs[index]);
+        if (node_is_plain(model->structs[index])) {
+            write_assertion(out, model->structs[index]);
+        }
     }
     buffer_append_text(out, "        library = try client.load(source: metalSource, defines: [");
     for (const char *const *define = model->defines; *define; define++) {

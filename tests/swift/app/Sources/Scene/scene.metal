@@ -44,3 +44,33 @@ kernel void lengths(device const float3 *points, device float *result, constant 
 {
     result[index] = length(points[index]) * repeat;
 }
+
+struct Spring {
+    float stiffness;
+    float3 rest;
+};
+
+struct Strand {
+    device const Spring *springs;
+    device const Body *bodies;
+    device const void *unused;
+    int self;
+};
+
+struct Cloth {
+    Strand strands[2];
+    device float *forces;
+    float3 wind;
+    float weights[2];
+    Flag flag;
+    texture2d<float> pattern;
+};
+
+kernel void pull(constant Cloth &cloth, device const Strand *spare, uint index [[thread_position_in_grid]])
+{
+    const Strand strand = cloth.strands[index];
+    const float stretch = strand.bodies[0].position.y - strand.springs[strand.self].rest.y;
+    cloth.forces[index] = stretch * strand.springs[strand.self].stiffness * cloth.weights[index] +
+                          cloth.wind.z + cloth.flag.level + cloth.pattern.read(uint2(1, 0)).x +
+                          spare[0].bodies[0].mass;
+}

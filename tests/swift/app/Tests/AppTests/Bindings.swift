@@ -15,6 +15,23 @@ final class Bindings: DaemonTest {
     XCTAssertEqual(result, [10])
   }
 
+  func testStructsWithPointers() throws {
+    let springs = [Spring(stiffness: 2, rest: [0, 1, 0]), Spring(stiffness: 3, rest: [0, 2, 0])]
+    let bodies = [Body(position: [0, 5, 0], mass: 4000)]
+    let strands = [
+      Strand(springs: springs, bodies: bodies, unused: [0]),
+      Strand(
+        springs: try client.upload(springs), bodies: try client.upload(bodies), unused: [0],
+        self_: 1),
+    ]
+    let cloth = Cloth(
+      strands: strands, forces: [Float](repeating: 0, count: 2), wind: [0, 0, 100],
+      weights: [1, 2], flag: Flag(level: 0.5), pattern: [[0, 200]] as [[Float]])
+    let result = try SceneKernels(client).pull(
+      cloth: cloth, spare: [strands[0]], options: ["threads": 2])
+    XCTAssertEqual(try result.output("cloth.forces") as [Float], [4308.5, 4318.5])
+  }
+
   func testEveryKindOfMemberInEveryKindOfArray() throws {
     let kernels = try SceneKernels(client)
     let given = Everything(
