@@ -70,6 +70,11 @@ def record_home(home):
             with closing(sqlite3.connect(home / "history.db")) as copy:
                 history.backup(copy)
         shutil.copyfile(daemon.home / "job-counter", home / "job-counter")
+    with running() as daemon:
+        with daemon.connect("cpu") as client:
+            sessions.leave_frames(client)
+        daemon.metalctl("stop")
+        shutil.copytree(daemon.home / "streams", home / "streams", dirs_exist_ok=True)
     (home / "metald.conf").write_text(every_setting())
     return done, failed, waiting
 

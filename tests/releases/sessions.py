@@ -215,6 +215,17 @@ def fill_folder(client):
     return done, failed, waiting
 
 
+def leave_frames(client):
+    """Two frames for an orderly stop to save, after one that a named reader has released."""
+    client.call("stream", name="kept", device="cpu")
+    reader = client.call("subscribe", name="kept", reader="recorder")["subscription"]
+    for number in (1, 2, 3):
+        client.call("send", name="kept", value=[10 * number])
+    client.call(
+        "release", subscription=reader, frame=client.call("receive", subscription=reader)["frame"]
+    )
+
+
 def stored(ask, done, failed, waiting):
     """What a daemon that starts in that folder has to know."""
     for job in (done, failed):
@@ -229,6 +240,14 @@ def stored(ask, done, failed, waiting):
     ask("send", name="in", value=[1])
     reader = ask("subscribe", name="out", pin=types_of)("subscription")
     ask("get", id=ask("receive", subscription=reader, pin=types_of)("id"))
+    reader = ask("subscribe", name="kept", reader="recorder", pin=types_of)("subscription")
+    for _ in range(2):
+        frame = ask(
+            "receive",
+            subscription=reader,
+            pin=lambda result: types_of(result) | {"frame": result["frame"], "dropped": 0},
+        )
+        ask("get", id=frame("id"))
     # Its number comes after all that the earlier daemon had reserved.
     ask(
         "run",

@@ -1,0 +1,1 @@
+kernel void next(device int *x, uint i [[thread_position_in_grid]]) { x[i] += 1; }
