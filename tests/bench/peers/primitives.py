@@ -72,7 +72,7 @@ def bench_half_product(client, random):
 
 
 def bench(_, device):
-    count, calls = (100_000_000, 11) if device.startswith("cuda") else (10_000_000, 1)
+    count, turns = (100_000_000, (1, 11)) if device.startswith("cuda") else (10_000_000, (1,))
     random = np.random.default_rng(5)
     x = random.standard_normal(count, np.float32)
     data = x, random.integers(0, count, count), x > 0
@@ -84,7 +84,9 @@ def bench(_, device):
             wait = id if name == "uniform" else lambda result: result.dtype
             actions = {"metald": finished(action, wait)}
             actions |= {peer: finished(each[name], wait) for peer, (each, wait, _) in peers.items()}
-            report(f"{name} of {count // 10**6}M", time_in_turns(actions, calls, rounds=5))
+            for calls in turns:
+                title = f"{name} of {count // 10**6}M, {calls} in a turn"
+                report(title, time_in_turns(actions, calls, rounds=5))
             theirs, _, read = next(iter(peers.values()))
             if name == "uniform":
                 assert abs(float(action().mean()) - 0.5) < 1e-3
