@@ -103,20 +103,16 @@ def test_max_device_memory(limited, device):
 
 
 def test_a_large_arrays_memory_serves_the_next_and_is_then_given_back(limited):
-    with limited("max_memory = 4 GiB").connect() as client:
-
-        def in_use():
-            devices = client.call("status")["devices"]
-            return next(each["memory_in_use"] for each in devices if each["name"] == "cpu")
-
+    daemon = limited("max_memory = 4 GiB")
+    with daemon.connect() as client:
         first = client.new_array("resident", np.uint8, (300 * MIB,))
         client.run("add", [first, 1, first])
         client.call("array_free", id=first.id)
         second = client.new_array("resident", np.uint8, (290 * MIB,))
         assert client.run("max", [second])["out"] == 0
-        assert 290 * MIB <= in_use() < 310 * MIB
+        assert 300 * MIB <= daemon.device_status("cpu")["memory_in_use"] < 310 * MIB
         client.call("array_free", id=second.id)
-        wait_until(lambda: in_use() < 10 * MIB)
+        wait_until(lambda: daemon.device_status("cpu")["memory_in_use"] < 10 * MIB)
 
 
 def test_max_queue_depth(limited):
