@@ -55,6 +55,9 @@ void element_encode(const Type *type, Buffer *out)
         } else {
             encode_uint(map_entry(&map, "count"), node->count);
         }
+        if (node->is_writable) {
+            encode_bool(map_entry(&map, "writable"), true);
+        }
         if (node > type && (node->member[0] || node->offset > 0)) {
             encode_string(map_entry(&map, "member"), node->member);
             encode_uint(map_entry(&map, "offset"), node->offset);

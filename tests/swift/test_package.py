@@ -53,6 +53,11 @@ def test_the_manual(app, name, tmp_path):
     assert matches(commented_output(text), printed), printed
 
 
+def type_check(app, source, status=0):
+    modules = ("-I", app.products / "Modules", "-I", app.products / "MetaldBridge.build")
+    return app.execute("swiftc", "-typecheck", *modules, source, status=status)
+
+
 def test_a_wrong_type_does_not_compile(app, tmp_path):
     calls = [
         "try kernels.fall(bodies: &bodies, height: 1)",
@@ -64,11 +69,20 @@ def test_a_wrong_type_does_not_compile(app, tmp_path):
     head = "func f(kernels: SceneKernels, bodies: inout [Body], floats: inout [Float]) throws {"
     lines = ["import Metald; import Scene", head, *calls, "}"]
     (tmp_path / "calls.swift").write_text("\n".join(lines))
-    modules = ("-I", app.products / "Modules", "-I", app.products / "MetaldBridge.build")
-    printed = app.execute("swiftc", "-typecheck", *modules, tmp_path / "calls.swift", status=1)
+    printed = type_check(app, tmp_path / "calls.swift", status=1)
     assert set(re.findall(r"calls.swift:(\d+):\d+: error", printed)) == {"4", "5", "6", "7"}, (
         printed
     )
+
+
+def test_a_result_with_outputs_cannot_be_dropped_unawares(app, tmp_path):
+    (tmp_path / "calls.swift").write_text("""import Scene
+        func f(kernels: SceneKernels, bodies: inout [Body], cloth: Cloth) throws {
+          try kernels.fall(bodies: &bodies, height: 1)
+          try kernels.pull(cloth: cloth, spare: [])
+        }""")
+    printed = type_check(app, tmp_path / "calls.swift")
+    assert set(re.findall(r"calls.swift:(\d+):\d+: warning: result of", printed)) == {"4"}, printed
 
 
 def test_the_c_target_takes_no_name_that_an_app_might_use(app):

@@ -25,7 +25,8 @@ static Node *read_layout(const Object *layout)
                        .member = object_get_text(map, "member"),
                        .offset = object_get_uint(map, "offset"),
                        .size = object_get_uint(map, "size"),
-                       .count = object_get_uint(map, "count")};
+                       .count = object_get_uint(map, "count"),
+                       .is_writable = object_is_true(object_get(map, "writable"))};
         while (node->kind < NODE_OTHER &&
                !text_is(object_get_text(map, "kind"), kinds[node->kind])) {
             node->kind++;

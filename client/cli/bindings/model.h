@@ -23,8 +23,9 @@ typedef struct Node {
     uint64_t size;
     uint64_t count;
     Dtype dtype;
-    size_t span;     /* the nodes of this type and of all its parts */
-    size_t homonyms; /* the earlier structs that have its name and another layout */
+    bool is_writable; /* what a pointer or a texture leads to */
+    size_t span;      /* the nodes of this type and of all its parts */
+    size_t homonyms;  /* the earlier structs that have its name and another layout */
 } Node;
 
 typedef struct Parameter {

@@ -225,6 +225,21 @@ static bool is_updated(const Parameter *parameter)
     return parameter->is_writable && (parameter->element || parameter->is_texture);
 }
 
+/* Whether the kernel writes something that no `inout` parameter brings back. */
+static bool has_outputs_in_result(const Kernel *kernel)
+{
+    bool has = false;
+    for (size_t index = 0; index < kernel->parameter_count; index++) {
+        const Parameter *parameter = &kernel->parameters[index];
+        const Node *holder = parameter->holder;
+        has |= parameter->is_writable && !parameter->is_threadgroup && !is_updated(parameter);
+        for (size_t part = 0; holder && part < holder->span; part++) {
+            has |= holder[part].is_writable;
+        }
+    }
+    return has;
+}
+
 static void write_parameter(Buffer *out, const Parameter *parameter)
 {
     const Node *element = parameter->element;
@@ -253,7 +268,8 @@ static void write_function(Buffer *out, const Kernel *kernel, bool is_async)
     const Parameter *end = kernel->parameters + kernel->parameter_count;
     buffer_append_text(out, "\n    /// ");
     text_append_printable(out, kernel->signature, false);
-    buffer_append_text(out, "\n    @discardableResult\n    public func ");
+    buffer_append_text(out, has_outputs_in_result(kernel) ? "" : "\n    @discardableResult");
+    buffer_append_text(out, "\n    public func ");
     write_name(out, kernel->name);
     buffer_append_text(out, "(\n        ");
     for (const Parameter *parameter = kernel->parameters; parameter < end; parameter++) {
