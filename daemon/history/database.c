@@ -1,5 +1,6 @@
 #include "daemon/history/database.h"
 
+#include "daemon/support/files.h"
 #include "daemon/support/memory.h"
 
 #include <inttypes.h>
@@ -194,7 +195,11 @@ Database *database_open(const char *path, uint64_t most_rows, Trouble *trouble, 
 {
     Database *database = NEW(Database);
     database->most_rows = most_rows;
-    if (connect_to(database, path, false, error)) {
+    /* To share the file, SQLite maps an index, which a full disk must not be able to refuse. */
+    Path folder;
+    path_format(&folder, "%s", path);
+    path_to_folder(&folder);
+    if (connect_to(database, path, files_are_copied_on_write(folder.text), error)) {
         return database;
     }
     *trouble = database->is_of_later_schema    ? TROUBLE_LATER_SCHEMA

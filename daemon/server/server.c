@@ -102,7 +102,7 @@ static bool has_reason_to_stay(const Server *server)
     return server->front.callers.first || engine_unfinished_jobs(&server->front.engine) > 0 ||
            server->front.engine.names.by_key.count > 0 || saving_is_busy(server->front.saving) ||
            submissions_are_in_memory(server->submissions) ||
-           streams_have_frames(server->front.streams);
+           streams_are_in_memory(server->front.streams);
 }
 
 /* A client that connects from now on waits in the manager's queue for the next daemon. */

@@ -2,6 +2,7 @@
 
 #include "daemon/calls/backpressure.h"
 #include "daemon/server/connection.h"
+#include "daemon/streams/streams.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -118,6 +119,7 @@ static bool check_all_is_written(Call *call)
 {
     Buffer lines = {0};
     saving_list_failures(call->front->saving, &lines);
+    streams_list_failures(call->front->streams, &lines);
     const char *problem = submissions_problem(server_of(call)->submissions);
     buffer_printf(&lines, "%s%s", problem[0] ? "\n  " : "", problem);
     return refuse_if_any(call, ERROR_SYSTEM, &lines, "Make room");

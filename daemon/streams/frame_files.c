@@ -2,11 +2,16 @@
 
 #include "daemon/saving/file_copy.h"
 #include "daemon/saving/record.h"
+#include "daemon/support/files.h"
 #include "daemon/support/memory.h"
 #include "daemon/support/offload.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
+
+/* Beyond a frame's data: its file's head, and the rest of its last block. */
+#define ROOM_FOR_A_HEAD (8 * KIB)
 
 typedef struct FrameFile {
     ListNode node;
@@ -108,12 +113,58 @@ static void begin_next(Streams *all)
     }
 }
 
-static void save_once(Streams *all, Stream *stream, Frame *frame, Table *saved)
+typedef void FrameVisitor(void *context, Stream *stream, Frame *frame);
+
+static bool is_first_sight(Frame *frame, Table *seen)
 {
-    if (!frame || table_get(saved, frame->number)) {
-        return;
+    if (!frame || table_get(seen, frame->number)) {
+        return false;
     }
-    table_put(saved, frame->number, frame);
+    table_put(seen, frame->number, frame);
+    return true;
+}
+
+static void each_needed_frame(const Streams *all, FrameVisitor *visit, void *context)
+{
+    size_t cursor = 0;
+    for (Stream *stream; (stream = table_next(&all->by_name, &cursor));) {
+        Table seen = {0};
+        LIST_EACH(node, &stream->frames) {
+            if (is_first_sight(LIST_ITEM(node, Frame, node), &seen)) {
+                visit(context, stream, LIST_ITEM(node, Frame, node));
+            }
+        }
+        LIST_EACH(node, &stream->readers) {
+            const Reader *reader = LIST_ITEM(node, Reader, node);
+            for (size_t index = 0; index < MOST_HELD && !reader->place->is_latest; index++) {
+                if (is_first_sight(reader->held[index], &seen)) {
+                    visit(context, stream, reader->held[index]);
+                }
+            }
+        }
+        table_free(&seen);
+    }
+}
+
+static void add_room_needed(void *bytes, Stream *stream, Frame *frame)
+{
+    (void)stream;
+    *(uint64_t *)bytes += ROOM_FOR_A_HEAD + (frame->array ? frame->array->size : 0);
+}
+
+void frame_files_check_room(const Streams *all, Buffer *lines)
+{
+    uint64_t needed = 0;
+    each_needed_frame(all, add_room_needed, &needed);
+    if (needed > 0 && !files_would_fit(all->front->paths->stream_folder.text, needed)) {
+        const char *cause = strerror(errno);
+        buffer_printf(lines, "\n  cannot save the frames in the streams, which need %s: %s",
+                      size_text(needed).text, cause);
+    }
+}
+
+static void save_frame(void *all, Stream *stream, Frame *frame)
+{
     Container map = encode_map(&add_file(all, stream, frame, true)->head);
     encode_string(map_entry(&map, "stream"), stream_name(stream));
     encode_uint(map_entry(&map, "frame"), frame->number);
@@ -128,20 +179,7 @@ static void save_once(Streams *all, Stream *stream, Frame *frame, Table *saved)
 
 void frame_files_save(Streams *all)
 {
-    size_t cursor = 0;
-    for (Stream *stream; (stream = table_next(&all->by_name, &cursor));) {
-        Table saved = {0};
-        LIST_EACH(node, &stream->frames) {
-            save_once(all, stream, LIST_ITEM(node, Frame, node), &saved);
-        }
-        LIST_EACH(node, &stream->readers) {
-            const Reader *reader = LIST_ITEM(node, Reader, node);
-            for (size_t index = 0; index < MOST_HELD && !reader->place->is_latest; index++) {
-                save_once(all, stream, reader->held[index], &saved);
-            }
-        }
-        table_free(&saved);
-    }
+    each_needed_frame(all, save_frame, all);
     begin_next(all);
 }
 

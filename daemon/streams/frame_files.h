@@ -4,6 +4,9 @@
 
 #include "daemon/streams/registry.h"
 
+/* Adds a line if the disk is too full for them. It blocks for a moment. */
+void frame_files_check_room(const Streams *all, Buffer *lines);
+
 /* Once no job runs any more. */
 void frame_files_save(Streams *all);
 

@@ -1,6 +1,7 @@
 #include "daemon/streams/ledger.h"
 
 #include "daemon/support/files.h"
+#include "daemon/support/mapped_file.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -10,6 +11,7 @@
 #define VERSION 1
 
 _Static_assert(sizeof(Ledger) == 10560, "the layout is a stored format");
+_Static_assert(sizeof(Ledger) <= LARGEST_MAPPED_FILE, "it is copied to the stack");
 
 Ledger *ledger_create(const char *path, const Ledger *contents, Error *error)
 {
@@ -42,18 +44,15 @@ Ledger *ledger_open(const char *path, Error *error)
     }
     char heading[sizeof(EnvelopeText)];
     ssize_t count = read(descriptor, heading, sizeof heading);
-    Ledger *ledger = NULL;
     if (envelope_read(&(Envelope){0}, (Text){heading, count > 0 ? (size_t)count : 0}, KIND, VERSION,
                       path, error) != FILE_SOUND) {
         close(descriptor);
         return NULL;
     }
-    if (lseek(descriptor, 0, SEEK_END) == sizeof *ledger) {
-        ledger = mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    }
-    if (ledger == MAP_FAILED) {
+    bool is_whole = lseek(descriptor, 0, SEEK_END) == sizeof(Ledger);
+    Ledger *ledger = is_whole ? mapped_file_open(descriptor, sizeof *ledger) : NULL;
+    if (is_whole && !ledger) {
         file_is_unreadable(path, error);
-        ledger = NULL;
     } else if (!ledger || !is_sound(ledger)) {
         file_is_damaged(path, error);
         ledger_close(ledger);
@@ -70,7 +69,5 @@ void ledger_sync(Ledger *ledger)
 
 void ledger_close(Ledger *ledger)
 {
-    if (ledger) {
-        munmap(ledger, sizeof *ledger);
-    }
+    mapped_file_close(ledger);
 }

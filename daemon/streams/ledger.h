@@ -42,7 +42,7 @@ typedef struct Ledger {
     Place places[MOST_PLACES];
 } Ledger;
 
-/* Each gives a mapping for ledger_close, or NULL. */
+/* Each gives a mapping for ledger_close, or NULL. See mapped_file.h for a full disk. */
 Ledger *ledger_create(const char *path, const Ledger *contents, Error *error);
 Ledger *ledger_open(const char *path, Error *error);
 

@@ -12,7 +12,10 @@ typedef struct Streams {
     Table subscriptions; /* by id; see receiving.c */
     Table borrowers;     /* by their owners' ids; see slots.c */
     uv_timer_t lease_timer;
-    bool is_changing; /* see registry_change */
+    uv_async_t on_disk_full; /* see mapped_file.h */
+    uv_timer_t write_back_timer;
+    Error write_back_problem; /* why a ledger is only in memory */
+    bool is_changing;         /* see registry_change */
     List changes;
     List frame_files; /* see frame_files.c */
     Error problem;    /* why a file was not read or written */

@@ -5,7 +5,13 @@
 #include "daemon/streams/frame_files.h"
 #include "daemon/streams/options.h"
 #include "daemon/streams/stage.h"
+#include "daemon/support/log.h"
+#include "daemon/support/mapped_file.h"
 #include "daemon/support/memory.h"
+
+#include <errno.h>
+
+#define WRITE_BACK_MILLISECONDS 500
 
 static void resume_stream(Streams *all, const char *path)
 {
@@ -23,13 +29,48 @@ static void resume_stream(Streams *all, const char *path)
     }
 }
 
+static bool write_back_ledgers(Streams *all)
+{
+    Error *problem = &all->write_back_problem;
+    bool was_known = problem->code != 0;
+    error_clear(problem);
+    size_t cursor = 0;
+    for (Stream *stream; (stream = table_next(&all->by_name, &cursor));) {
+        Path path = registry_path(all, text_of(stream_name(stream)), LEDGER_SUFFIX);
+        if (!mapped_file_write_back(stream->ledger, path.text) && !problem->code) {
+            error_set(problem, ERROR_SYSTEM,
+                      "cannot store the frame numbers and the readers' places of %%%s: %s",
+                      stream_name(stream), strerror(errno));
+        }
+    }
+    if (problem->code && !was_known) {
+        log_line("%s", error_message(problem));
+    }
+    return !problem->code;
+}
+
+static void on_write_back_timer(uv_timer_t *timer)
+{
+    if (!write_back_ledgers(timer->data)) {
+        uv_timer_start(timer, on_write_back_timer, WRITE_BACK_MILLISECONDS, 0);
+    }
+}
+
+static void on_disk_full(uv_async_t *async)
+{
+    on_write_back_timer(&((Streams *)async->data)->write_back_timer);
+}
+
 void streams_open(Front *front)
 {
     Streams *all = NEW(Streams);
     *all = (Streams){.front = front, .owner = owner_create_common(&front->engine, "streams")};
     front->streams = all;
     uv_timer_init(front->loop, &all->lease_timer);
-    all->lease_timer.data = all;
+    uv_timer_init(front->loop, &all->write_back_timer);
+    uv_async_init(front->loop, &all->on_disk_full, on_disk_full);
+    all->lease_timer.data = all->write_back_timer.data = all->on_disk_full.data = all;
+    mapped_files_watch(&all->on_disk_full);
     registry_each_file(all, LEDGER_SUFFIX, resume_stream);
     frame_files_restore(all);
     size_t cursor = 0;
@@ -50,9 +91,9 @@ bool streams_are_writing(const Streams *all)
     return all->frame_files.first != NULL;
 }
 
-bool streams_have_frames(const Streams *all)
+bool streams_are_in_memory(const Streams *all)
 {
-    bool has_any = false;
+    bool has_any = all->write_back_problem.code != 0;
     size_t cursor = 0;
     for (const Stream *stream; (stream = table_next(&all->by_name, &cursor));) {
         has_any |= stream->frames.first != NULL;
@@ -62,11 +103,23 @@ bool streams_have_frames(const Streams *all)
 
 const char *streams_problem(const Streams *all)
 {
-    return error_message(&all->problem);
+    return error_message(all->write_back_problem.code ? &all->write_back_problem : &all->problem);
+}
+
+void streams_list_failures(Streams *all, Buffer *lines)
+{
+    if (!write_back_ledgers(all)) {
+        buffer_printf(lines, "\n  %s", streams_problem(all));
+    }
+    frame_files_check_room(all, lines);
 }
 
 void streams_close(Streams *all)
 {
+    write_back_ledgers(all);
+    mapped_files_watch(NULL);
+    uv_close((uv_handle_t *)&all->on_disk_full, NULL);
+    uv_close((uv_handle_t *)&all->write_back_timer, NULL);
     uv_close((uv_handle_t *)&all->lease_timer, NULL);
 }
 
@@ -86,6 +139,7 @@ void streams_free(Streams *all)
     table_free(&all->borrowers);
     owner_leave(all->owner);
     error_clear(&all->problem);
+    error_clear(&all->write_back_problem);
     free(all);
 }
 

@@ -10,7 +10,12 @@ void streams_open(Front *front);
 /* Once no job runs any more. */
 void streams_save(Streams *all);
 bool streams_are_writing(const Streams *all);
-bool streams_have_frames(const Streams *all);
+
+/* Whether there are frames, or ledgers that a full disk has kept from their files. */
+bool streams_are_in_memory(const Streams *all);
+
+/* Adds a line for each thing that a stop would lose for lack of room. It blocks for a moment. */
+void streams_list_failures(Streams *all, Buffer *lines);
 
 /* Why a file was not read or written; or "". */
 const char *streams_problem(const Streams *all);

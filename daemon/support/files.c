@@ -10,6 +10,10 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#ifdef __linux__
+#include <sys/vfs.h>
+#endif
+
 static bool make_folders(const char *path)
 {
     if (mkdir(path, 0700) == 0 || errno == EEXIST) {
@@ -71,6 +75,41 @@ bool files_have_room(int descriptor, uint64_t size)
                    (uint64_t)disk.f_bavail * disk.f_frsize < size;
     errno = is_full ? ENOSPC : errno;
     return !is_full;
+}
+
+bool files_would_fit(const char *folder, uint64_t size)
+{
+    Path probe;
+    path_format(&probe, "%s/room-XXXXXX", folder);
+    int descriptor = mkstemp(probe.text);
+    if (descriptor < 0) {
+        return false;
+    }
+    unlink(probe.text);
+    bool fits = files_have_room(descriptor, size);
+#ifdef __linux__
+    /* Btrfs and quotas refuse room that is reported as free. */
+    fits = fits && (fallocate(descriptor, 0, 0, (off_t)size) == 0 || errno == EOPNOTSUPP);
+#endif
+    int cause = errno;
+    close(descriptor);
+    errno = cause;
+    return fits;
+}
+
+/* It is Linux that finds the room when a page is first changed, and not when it is written out. */
+bool files_are_copied_on_write(const char *folder)
+{
+#ifdef __linux__
+    const uint32_t btrfs = 0x9123683e;
+    const uint32_t bcachefs = 0xca451a4e;
+    struct statfs disk;
+    return statfs(folder, &disk) == 0 &&
+           ((uint32_t)disk.f_type == btrfs || (uint32_t)disk.f_type == bcachefs);
+#else
+    (void)folder;
+    return false;
+#endif
 }
 
 /* On macOS, fsync leaves the data in the drive's cache. Not every file system can do better. */

@@ -20,11 +20,15 @@ bool files_write_parts(const char *path, const Text *parts, size_t count, bool d
 bool files_write_all(int descriptor, Text rest);
 bool files_sync(int descriptor);
 bool files_have_room(int descriptor, uint64_t size); /* for that much more, on its disk */
+bool files_would_fit(const char *folder, uint64_t size);
+
+/* Whether changing a mapped file in this folder takes room, and so raises SIGBUS on a full disk. */
+bool files_are_copied_on_write(const char *folder);
 
 /* Makes the file's name, or its lack of one, durable. */
 void files_sync_folder_of(const char *path);
 
-/* Durably, over what a file holds, which a full disk still allows. A crash may leave a part. */
+/* Durably, over what a file holds, which most full disks still allow. A crash may leave a part. */
 bool files_overwrite(const char *path, Text contents);
 
 /* What tells one version of a file from the next. All zero for one that is not there. */

@@ -9,17 +9,36 @@ import pytest
 from support.checks import refused
 from support.daemons import wait_until
 from support.gates import NEXT, Gate, named, wait_until_saved
+from support.streams import Reader, make, send
+from support.tools import output_of, tool
+
+
+def small_tmpfs(_):
+    return ["-t", "tmpfs", "-o", "size=16m,mode=700", "tmpfs"]
+
+
+def small_btrfs(folder):
+    """It copies on write, so even a change to what a file holds takes room."""
+    image = folder / "disk.img"
+    with image.open("wb") as file:
+        file.truncate(24 << 20)
+    output_of(tool("mkfs.btrfs"), "--mixed", image)
+    return ["-o", "loop", image]
+
+
+on_btrfs = pytest.mark.parametrize("cramped", [small_btrfs], indirect=True)
+on_each_file_system = pytest.mark.parametrize("cramped", [small_tmpfs, small_btrfs], indirect=True)
 
 
 @pytest.fixture
-def cramped(new_daemon):
+def cramped(request, new_daemon):
     """A daemon whose files are on a small file system of their own."""
     daemon = new_daemon()
     daemon.disk = daemon.home / "disk"
     daemon.disk.mkdir()
-    command = ["mount", "-t", "tmpfs", "-o", "size=16m,mode=700", "tmpfs", daemon.disk]
+    command = ["mount", *getattr(request, "param", small_tmpfs)(daemon.home), daemon.disk]
     if not shutil.which("mount") or subprocess.run(command, capture_output=True).returncode:
-        pytest.skip("cannot mount a tmpfs")
+        pytest.skip("cannot mount this file system")
     try:
         (daemon.disk / "metald.conf").write_text("device = cpu\n")
         daemon.environment["METALD_HOME"] = str(daemon.disk)
@@ -30,20 +49,36 @@ def cramped(new_daemon):
         subprocess.run(["umount", "--lazy", daemon.disk], check=True)
 
 
+def flush(daemon):
+    subprocess.run(["sync", "--file-system", daemon.disk], check=True)
+
+
+def append_until_full(file):
+    """Says whether there was any room."""
+    start = file.tell()
+    try:
+        while True:
+            file.write(bytes(4096))
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+    return file.tell() > start
+
+
 def fill(daemon):
+    """Btrfs gives back room that it had reserved when it is flushed."""
     with (daemon.disk / "ballast").open("ab", buffering=0) as ballast:
-        try:
-            while True:
-                ballast.write(bytes(65536))
-        except OSError as error:
-            if error.errno != errno.ENOSPC:
-                raise
+        flush(daemon)
+        while append_until_full(ballast):
+            flush(daemon)
 
 
 def make_room(daemon):
     (daemon.disk / "ballast").unlink()
+    flush(daemon)
 
 
+@on_each_file_system
 def test_on_a_full_disk_jobs_and_compiles_go_on_and_their_rows_wait(cramped, device):
     with cramped.connect(device) as client:
         fill(cramped)
@@ -56,6 +91,15 @@ def test_on_a_full_disk_jobs_and_compiles_go_on_and_their_rows_wait(cramped, dev
         make_room(cramped)
         wait_until(lambda: client.call("status")["history_problem"] is None)
         assert [row["state"] for row in client.call("history")] == ["done", "done"]
+
+
+@on_each_file_system
+def test_a_history_that_was_written_just_before_the_disk_filled_is_read(cramped):
+    with cramped.connect() as client:
+        client.run("add", [1, 2])
+        wait_until(lambda: b"add" in (cramped.disk / "history.db-wal").read_bytes())
+        fill(cramped)
+        assert [row["kernel"] for row in client.call("history")] == ["add"]
 
 
 @pytest.mark.parametrize("has_file", [True, False])
@@ -125,6 +169,57 @@ def test_a_full_disk_makes_stop_refuse_and_a_signal_says_what_it_lost(cramped, d
     cramped.stop()
     with cramped.start().connect() as client, refused("interrupted", "lost", "No space"):
         client.call("get", name="new")
+
+
+@on_each_file_system
+def test_streams_go_on_on_a_full_disk_and_are_stored_once_there_is_room(cramped):
+    with cramped.connect() as client:
+        make(client, "s")
+        reader = Reader(client, "s", reader="r")
+        fill(cramped)
+        send(client, "s", 10, 20, 30)
+        assert reader.take(2) == [(1, 10, 0), (2, 20, 0)]
+        make_room(cramped)
+        wait_until(lambda: client.call("status")["streams_problem"] is None)
+        send(client, "s", 40)
+    cramped.kill()
+    with cramped.start().connect() as client:
+        send(client, "s", 50)
+        assert Reader(client, "s", reader="r").take(1) == [(5, 50, 2)]
+
+
+@on_btrfs
+def test_a_stream_whose_numbers_cannot_be_stored_says_so_and_makes_stop_refuse(cramped):
+    with cramped.connect() as client:
+        make(client, "s")
+        fill(cramped)
+        send(client, "s", 10)
+        assert Reader(client, "s").take(1) == [(1, 10, 0)]
+    for shown in (cramped.metalctl("status").stdout, cramped.metalctl("stop", status=1).stderr):
+        assert "places of %s: No space" in shown
+    make_room(cramped)
+    cramped.metalctl("stop")
+    cramped.process.wait()
+    with cramped.start().connect() as client:
+        assert send(client, "s", 20) == [2]
+
+
+@on_each_file_system
+def test_stop_refuses_while_the_frames_would_not_fit_on_the_disk(cramped):
+    values = np.arange(100_000, dtype=np.int32)
+    with cramped.connect() as client:
+        make(client, "s")
+        send(client, "s", values)
+    fill(cramped)
+    message = cramped.metalctl("stop", status=1).stderr
+    assert all(part in message for part in ("frames in the streams", "No space", "--force")), (
+        message
+    )
+    make_room(cramped)
+    cramped.metalctl("stop")
+    cramped.process.wait()
+    with cramped.start().connect() as client:
+        assert Reader(client, "s").take(1) == [(1, values.tolist(), 0)]
 
 
 def run_many(client, count):
