@@ -83,8 +83,15 @@ def test_whole_results_that_pass_through_floats(client):
     x = np.append(edges("int32"), random(2000, np.int32))
     expressions = ["x / 2", "x * 0.001", "x // 1e3", "x % 86400.0", "floor(x / 60)", "x + 0.5"]
     expressions += ["clip(x, 0, 2e9)", "where(x > 0, x, 0.0)", "round(x / 10)", "x ** 2.0"]
-    expressions += ["sqrt(abs(x + 0.0))", "(x % 1000) ** 5.0", "10.0 ** (x % 16)", "-(x * 1.0)"]
+    expressions += ["sqrt(abs(x + 0.0))", "-(x * 1.0)"]
     check_in_one_kernel(client, [f"int64({text})" for text in expressions], x=x)
+
+
+def test_whole_powers_of_floats_are_exact(client):
+    """Integers give the expected values, since NumPy's own power is inexact with AVX-512."""
+    x = np.arange(1000, dtype=np.int32)
+    assert_same(run_map(client, "int64(x ** 5.0)", x=x), x.astype(np.int64) ** 5)
+    assert_same(run_map(client, "int64(10.0 ** x)", x=x[:16]), 10 ** x[:16].astype(np.int64))
 
 
 def test_logarithms_count_digits(client):
