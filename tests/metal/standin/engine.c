@@ -5,7 +5,6 @@
 #include "daemon/compiler/msl/diagnostics.h"
 #include "daemon/compiler/msl/preprocess.h"
 #include "daemon/kernel/kernel_log.h"
-#include "daemon/support/files.h"
 #include "daemon/support/memory.h"
 #include "daemon/support/table.h"
 #include "proto/wire/shared_memory.h"
@@ -27,9 +26,7 @@ void engine_read_environment(void)
 static void open_device(void)
 {
     settings.cache_folder = home_file("standin-cache");
-    if (files_make_private_folder(settings.cache_folder.text, &opening_error)) {
-        device = cpu_backend.device_open(&settings, 0, &opening_error);
-    }
+    device = cpu_backend.device_open(&settings, 0, &opening_error);
 }
 
 /* The translator's lines are "file:3: error: ..." and then "    3 | the line". It knows no
