@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from support.daemons import ROOT
+from support.pages import shell_block
 
 IS_MAC = sys.platform == "darwin"
 SHARED = "libmetald.0.dylib" if IS_MAC else "libmetald.so.0"
@@ -22,6 +23,24 @@ def test_the_manuals_first_job_runs(prefix, user):
     command, shown = re.search(r"```console\n\$ (.*?)\n(.*?)```", page, re.DOTALL).groups()
     path = f"{prefix / 'bin'}:{user.environment['PATH']}"
     assert user.execute("sh", "-c", command, env={"PATH": path}).stdout == shown
+
+
+def test_the_manuals_steps_to_install_and_to_remove(release, user, tmp_path):
+    top = tmp_path.resolve() / ".local"
+    path = f"PATH={top / 'bin'}:{release.environment['PATH']}"
+
+    def follow(steps):
+        settings = [f"{name}={value}" for name, value in release.environment.items()]
+        settings += [f"HOME={top.parent}", f"METALD_HOME={user.home}", path]
+        return user.execute("env", "-i", *settings, "bash", "-ec", steps, cwd=release.source).stdout
+
+    follow(shell_block("installing.md", "make install"))
+    assert follow("metalctl run add 1 2") == "3\n"
+    assert user.program() == top / "bin" / "metald"
+    # tests/service runs that line, where no real service manager can be reached.
+    follow(re.sub("metalctl service .*", "", shell_block("installing.md", "make uninstall")))
+    assert not user.answers()
+    assert files_in(top) == set()
 
 
 def without_code_blocks(page):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 from support.daemons import BUILD, ROOT
 from support.package import IS_SANITIZED
+from support.pages import blocks, shell_block
 from support.sources import commit_working_tree, copy_objects
 
 pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="the plain build's run covers it")
@@ -157,12 +159,41 @@ def test_a_git_url(pip, new_daemon, tmp_path):
     check_first_job(new_daemon(), python, tmp_path)
 
 
+def type_steps(daemon, steps, python, folder, **variables):
+    """In a shell where `python` and `pip` are those of an environment. It ends at a failure."""
+    path = f"{python.parent}{os.pathsep}{daemon.environment['PATH']}"
+    variables |= {"PATH": path, "CFLAGS": "-O0", "MAKEFLAGS": ""}
+    return daemon.execute("bash", "-ec", steps, cwd=folder, env=variables).stdout
+
+
+@pytest.mark.usefixtures("pip")
+@pytest.mark.parametrize(
+    ("page", "folder"), [("tutorial.md", "metald"), ("installing.md", "metald"), ("testing.md", "")]
+)
+def test_the_manuals_steps_with_pip(new_daemon, tmp_path, page, folder):
+    work, environment = tmp_path / "work", tmp_path / "environment"
+    commit_working_tree(work / "metald")
+    build = copy_objects(BUILD, tmp_path / "build")
+    run(sys.executable, "-m", "venv", environment)
+    for block in blocks(ROOT / "docs" / "testing.md"):
+        if block.file:
+            (work / block.file).write_text(block.text)
+    # HOME stays as it is, since pip's settings are there.
+    steps = shell_block(page, "pip install").replace("~/", f"{tmp_path}/")
+    steps += "metalctl run sum '[11, 12, 13]'"
+    daemon = new_daemon("device = cpu")
+    python = environment / "bin" / "python"
+    printed = type_steps(daemon, steps, python, work / folder, METALD_BUILD=str(build))
+    assert printed.endswith("\n36\n")
+    assert daemon.program().is_relative_to(tmp_path.resolve())
+
+
 def test_dask_with_a_daemon_for_each_worker(python, new_daemon, tmp_path):
     own, *nodes = (new_daemon("device = cpu") for _ in range(3))
     program = Path(__file__).with_name("dask_cluster.py")
     own.execute(python, program, *(node.home for node in nodes), cwd=tmp_path)
-    blocks = [len(node.json("history", "--limit", 100)) for node in nodes]
-    assert min(blocks) >= 4
+    counts = [len(node.json("history", "--limit", 100)) for node in nodes]
+    assert min(counts) >= 4
     assert len({daemon.status()["pid"] for daemon in (own, *nodes)}) == 3
 
 
@@ -200,3 +231,17 @@ def test_two_programs_share_a_pond(python, new_daemon, tmp_path):
     for number in pictures.keys() & {3, 4}:
         assert pictures.pop(number) == pictures[number - 2]
     assert len(set(pictures.values())) == len(pictures) >= 20
+
+
+def test_the_manuals_steps_for_the_pond(pip, python, new_daemon, tmp_path):
+    (tmp_path / "client").symlink_to(ROOT / "client")
+    # The page sleeps until the first stage should be there. A busy machine may need longer.
+    functions = f"""
+        pip() {{ {shlex.join(map(str, [*pip, "--python", python]))} "$@"; }}
+        sleep() {{ until metalctl streams | grep -q waves; do kill -0 $!; command sleep 1; done; }}
+        trap 'kill $(jobs -p) || true' EXIT
+    """
+    daemon = new_daemon("device = cpu").start()
+    type_steps(daemon, functions + shell_block("python.md", "ripples"), python, tmp_path)
+    assert len({path.read_bytes() for path in tmp_path.glob("pictures/*.png")}) == 10
+    assert daemon.json("arrays") == []

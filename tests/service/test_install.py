@@ -10,7 +10,8 @@ import stat
 from pathlib import Path
 
 import pytest
-from support.daemons import METALD, is_alive
+from support.daemons import METALCTL, METALD, is_alive
+from support.pages import shell_block
 
 
 def adds(account):
@@ -44,6 +45,16 @@ def test_install_serve_and_uninstall(account):
     unmanaged = account.status()["pid"]
     assert account.service("uninstall")["files"] == []
     assert account.status()["pid"] == unmanaged
+
+
+@pytest.mark.parametrize("account", ["systemd"], indirect=True)
+def test_the_manuals_steps(account):
+    path = {"PATH": f"{METALCTL.parent}:{account.environment['PATH']}"}
+    is_loaded = []
+    for line in shell_block("service.md", "service print").splitlines():
+        account.execute("sh", "-c", line, env=path)
+        is_loaded.append(bool(account.job()))
+    assert is_loaded == [False, True, False]
 
 
 def test_installing_over_a_running_daemon_and_again(account):

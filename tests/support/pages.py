@@ -7,6 +7,7 @@ A page starts in an empty folder with a new daemon. What happens to a block depe
     python    The blocks run in the page's one interpreter. A `print` has its output as a comment,
               on the same line or on the lines below.
     c         The blocks are the body of one `main`. A `printf` has its output as a comment.
+    sh        These need a checkout or an installation, so other tests run them with `shell_block`.
     a file    A block is saved, and not run, if the paragraph before it ends with a colon and names
               a file of its language: "Save this as `blur.metal`:". Metal and JSON are always
               files; without such a paragraph they take the next name that the page mentions.
@@ -66,6 +67,13 @@ def blocks(page):
         Block(found[1], found[2], file_name(found[1], text[: found.start()], text[found.end() :]))
         for found in FENCE.finditer(text)
     ]
+
+
+def shell_block(name, words):
+    """The one `sh` block of a manual page that has these words."""
+    found = blocks(ROOT / "docs" / name)
+    (text,) = (block.text for block in found if block.language == "sh" and words in block.text)
+    return text
 
 
 def commands(session):
